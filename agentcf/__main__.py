@@ -1,0 +1,3 @@
+from agentcf.cli import main
+
+main()

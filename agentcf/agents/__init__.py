@@ -1,0 +1,1 @@
+"""User agents, item agents and their memories."""

@@ -1,0 +1,5 @@
+from pathlib import Path
+
+
+def cached(name: str) -> Path | None:
+    return None

@@ -1,0 +1,1 @@
+"""How memories are trained: recipes, and the scheduler that runs their steps."""

@@ -1,0 +1,1 @@
+"""Language models behind one protocol, and the wrapper that makes calling them dependable."""

@@ -1,0 +1,1 @@
+"""The embedded back end: a Hugging Face causal model in this process."""

@@ -1,0 +1,1 @@
+"""Rankers: the protocol, and those that read memories."""

@@ -1,0 +1,1 @@
+"""The journal: one SQLite file that holds everything a run did."""

@@ -1,0 +1,1 @@
+"""Classic recommenders, behind the same protocols as the agents."""

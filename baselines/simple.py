@@ -1,0 +1,28 @@
+"""The two floors: random order, and popularity."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentcf.ranking.training import Training
+from agentcf.seeding import keyed
+
+
+class Random:
+    def fit(self, training: Training) -> None:
+        self.seed = training.seed
+
+    def score(self, user: str, items: Sequence[str]) -> list[float]:
+        rng = keyed(self.seed, "random", user, items[:20])
+        return [rng.random() for _ in items]
+
+
+class Popularity:
+    def fit(self, training: Training) -> None:
+        self.likes = training.likes
+        # The extra zero is the count of an unknown item, whose row is -1.
+        self.counts = np.append(self.likes.matrix.getnnz(axis=0), 0)
+
+    def score(self, user: str, items: Sequence[str]) -> NDArray[np.int64]:
+        return self.counts[self.likes.item_rows(items)]

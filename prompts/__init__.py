@@ -1,0 +1,1 @@
+"""The Jinja templates behind every prompt."""

@@ -1,0 +1,7 @@
+# A first run in a few minutes, with no key: the embedded model on real grocery purchases.
+# So few users show how it works, not which ranker is best.
+data:
+  source: complete-journey
+  users: 60
+  sampling: dense   # users who share items, so that item agents hear from several of them
+rankers: [blend, B, fast, history, bpr, pop]
