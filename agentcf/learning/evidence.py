@@ -23,14 +23,23 @@ _CONTRAST = re.compile(
 )
 
 
-def phrases(items: Sequence[Item], tastes: Sequence[str] = ()) -> tuple[str, ...]:
-    """What can truly be said of these items and earlier statements of taste, best supported first."""
+def phrases(
+    items: Sequence[Item] = (), tastes: Sequence[str] = (), held: str = ""
+) -> tuple[tuple[str, int], ...]:
+    """What can truly be said of these items and tastes, with how often each is seen.
+
+    A taste that is already `held` stays on offer, but is no evidence for itself.
+    """
     counts: Counter[str] = Counter()
     for item in reversed(items):
         counts.update(map(_lower, item.categories or _key_words(item)))
     for taste in tastes:
-        counts.update(part for part in re.split(r"[,;] | and ", taste) if part)
-    return tuple(phrase for phrase, _ in counts.most_common(MOST_PHRASES))
+        counts.update(_parts(taste))
+    return tuple((Counter(_parts(held)) | counts).most_common(MOST_PHRASES))
+
+
+def _parts(taste: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, re.split(r"[,;] | and ", taste))))
 
 
 def _key_words(item: Item) -> list[str]:

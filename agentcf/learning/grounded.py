@@ -80,9 +80,9 @@ class Grounded(Recipe):
             budget=budget,
         )
         narrow = voice.prompts.render(
-            "reflect_small", items=list(map(voice.identity, own)), held=held, right=right
+            "reflect_small", items=list(map(voice.identity, own)), right=right
         )
-        of_taste = evidence.phrases([catalogue[i] for i in own], [held])
+        of_taste = evidence.phrases([catalogue[i] for i in own], held=held)
         fields = (
             Field("taste", budget.taste_words, narrow, voice.say("taste_lead"), of_taste),
             Field(
@@ -107,7 +107,8 @@ class Grounded(Recipe):
         summed = sum(bool(note.gist) for note in item.notes if old and note.step < old.step)
         taste, call = (old.gist, old.call) if old else ("", None)
         if len(tastes) < GROWTH:
-            taste = clip_words("; ".join(dict.fromkeys(reversed(tastes))), voice.options.taste_words)
+            distinct = [t for t in dict.fromkeys(tastes[::-1]) if not any(t in o and t != o for o in tastes)]
+            taste = clip_words("; ".join(distinct), voice.options.taste_words)
         elif _level(len(tastes)) > _level(summed) and (written := await self._sum_up(step, tastes)):
             taste, call = written, step.calls[-1]
         companions = evidence.companions(self.society.population, item, voice.options)
@@ -120,7 +121,8 @@ class Grounded(Recipe):
         read = tastes[:: -(-len(tastes) // NOTES_READ)]
         words = voice.options.taste_words
         prompt = voice.prompts.render("summarise", item=voice.identity(step.item), tastes=read, words=words)
-        field = Field("taste", words, lead=voice.say("adopters_lead"), phrases=evidence.phrases([], read))
+        narrow = voice.prompts.render("summarise_small", tastes=read)
+        field = Field("taste", words, narrow, voice.say("adopters_lead"), evidence.phrases(tastes=tastes))
         value = noted(
             step, await self.society.caller.write("summarise", Writing(prompt=prompt, fields=(field,)))
         )

@@ -24,8 +24,8 @@ class Field:
     """A narrower prompt for this field alone, for models that cannot follow the joint one."""
     lead: str = ""
     """Opening words that the text completes. They are not part of it."""
-    phrases: tuple[str, ...] = ()
-    """Phrases that the record supports. A small model composes the text from these."""
+    phrases: tuple[tuple[str, int], ...] = ()
+    """Phrases, each with how often the record supports it. A small model composes the text from these."""
     opening: str = ""
     """Words that set the embedded model off. They are part of the text."""
 

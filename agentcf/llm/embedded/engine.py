@@ -13,7 +13,7 @@ Tokens = tuple[int, ...]
 
 PASS_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 DECODE_TOKENS = 40_000
-LOGIT_ROWS = 256
+LOGIT_ROWS = 128
 SHORTLIST = 48
 
 

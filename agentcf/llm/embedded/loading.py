@@ -1,5 +1,7 @@
 """Loads a causal model for the hardware at hand."""
 
+import ctypes
+import platform
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +48,23 @@ class PackedLinear(nn.Module):
         return out
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks straight back to the kernel, and every layer then faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        mallopt(trim_threshold, 2**29)
+        mallopt(top_pad, 2**27)
+        mallopt(mmap_threshold, 2**25)
+
+
 def load(options: ModelOptions) -> tuple[Any, Engine]:
     """The tokenizer and an engine."""
     name = options.name.removeprefix("local/")
     name = str(Path(name).expanduser()) if name.startswith("~") else name
     device = device_for(options)
     dtype = dtype_for(options, device)
+    _keep_freed_memory()
     tokenizer = from_hub(transformers.AutoTokenizer.from_pretrained, name)
     model = from_hub(transformers.AutoModelForCausalLM.from_pretrained, name, dtype=dtype).to(device)
     probe = [tuple(tokenizer.encode(text)) for text in ("One, two, three, four", "One, two, buckle my shoe")]

@@ -19,7 +19,8 @@ Pair = tuple[Tokens, Tokens]
 CACHED_SCORES = 500_000
 FREE_TEXT_PARAMETERS = 10**9
 MOST_PHRASES = 3
-PHRASE_ODDS = 30
+PHRASE_ODDS = 6
+PHRASE_TEMPERATURE = 2.5
 RETRY_TEMPERATURE = 0.7
 _PLACEHOLDER = "\ue000"
 
@@ -136,14 +137,14 @@ class Operations:
 
         def finish(scores: list[float], written: list[list[int]]) -> tuple[Any, Any]:
             remaining = iter(scores)
-            weighed = {f.name: {phrase: round(next(remaining), 3) for phrase in f.phrases} for f in composed}
+            weighed = {f.name: {phrase: _weight(next(remaining), seen) for phrase, seen in f.phrases} for f in composed}
             texts = {f.name: f.opening + self.tokenizer.decode(t) for f, t in zip(free, written, strict=True)}
             value = {f.name: _compose(weighed[f.name], f.words) for f in composed}
             return value | {name: _whole_sentences(text) for name, text in texts.items()}, weighed | texts
 
         prompts = {f.name: f.prompt or request.prompt for f in request.fields}
         pairs = [
-            (self.chat(prompts[f.name], f.lead), self.encode(" " + p)) for f in composed for p in f.phrases
+            (self.chat(prompts[f.name], f.lead), self.encode(" " + p)) for f in composed for p, _ in f.phrases
         ]
         jobs = [self._generation(prompts[f.name], f, request.attempt) for f in free]
         sent = [{"prompt": prompts[f.name], "lead": f.lead or f.opening} for f in request.fields]
@@ -177,6 +178,11 @@ class Operations:
         if heat:
             place = rng.choices(allowed, [math.exp((logits[n] - logits[place]) / heat) for n in allowed])[0]
         return None if ends(tokens[place]) else tokens[place]
+
+
+def _weight(likelihood: float, seen: int) -> float:
+    """Small models cannot count: left alone, they put one "crime" above five "drama"."""
+    return round(likelihood / PHRASE_TEMPERATURE + math.log(seen), 3)
 
 
 def _compose(weighed: dict[str, float], words: int) -> str:
