@@ -30,7 +30,10 @@ from agentcf.settings import explain
 from agentcf.store.journal import Journal
 
 # Templates that only one kind of back end reads.
-_CHAT_ONLY, _EMBEDDED_ONLY = ("choose", "rank", "reflect", "summarise"), ("likelihood", "reflect_small", "summarise_small")
+_CHAT_ONLY, _EMBEDDED_ONLY = (
+    ("choose", "rank", "reflect", "summarise"),
+    ("likelihood", "reflect_small", "summarise_small"),
+)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from typing import Any
 
-
 from agentcf.data.catalogue import item_from
 from agentcf.data.dataset import Dataset
 from agentcf.data.split import Split

@@ -122,10 +122,7 @@ def _read_log(file: File, wanted: Wanted, sheet: str | None) -> pl.LazyFrame:
 def read_items(file: File, wanted: Wanted) -> pl.LazyFrame:
     name = bare_name(file)
     if name == "u.item":
-        genres = (
-            "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy "
-            "Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western"
-        ).split()
+        genres = ["unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama", "Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War", "Western"]
         table = read_unquoted(file, "|", ["item_id", "title", "released", "video", "url", *genres])
         flagged = [pl.when(pl.col(genre) == "1").then(pl.lit(genre)) for genre in genres]
         return table.select("item_id", "title", genres=_joined(flagged))

@@ -12,7 +12,7 @@ from agentcf.data.item import Item
 MOST_PHRASES = 16
 ADOPTERS_READ = 200
 _FILLER = frozenset(
-    "the and for with from that this your you our are was not all new set pack vol part its has can will".split()
+    ["the", "and", "for", "with", "from", "that", "this", "your", "you", "our", "are", "was", "not", "all", "new", "set", "pack", "vol", "part", "its", "has", "can", "will"]
 )
 _DISLIKE = re.compile(
     r"\b(?:dislike[sd]?|hate[sd]?|avoid(?:s|ed)?|(?:not|n't|never|no longer) (?:really )?"

@@ -79,9 +79,7 @@ class Grounded(Recipe):
             right=right,
             budget=budget,
         )
-        narrow = voice.prompts.render(
-            "reflect_small", items=list(map(voice.identity, own)), right=right
-        )
+        narrow = voice.prompts.render("reflect_small", items=list(map(voice.identity, own)), right=right)
         of_taste = evidence.phrases([catalogue[i] for i in own], held=held)
         fields = (
             Field("taste", budget.taste_words, narrow, voice.say("taste_lead"), of_taste),

@@ -65,7 +65,10 @@ class Learner:
             )
 
     def _rounds(
-        self, histories: Mapping[str, Sequence[str]], owned: Mapping[str, Collection[str]], adoptions: list[str]
+        self,
+        histories: Mapping[str, Sequence[str]],
+        owned: Mapping[str, Collection[str]],
+        adoptions: list[str],
     ) -> list[list[Row]]:
         """Round n holds every user's nth item."""
         population = self.society.population

@@ -10,7 +10,6 @@ from agentcf.learning.scheduler import Access
 from agentcf.llm.protocol import Field, Writing
 from agentcf.store.records import Entry, Kind, Step
 
-
 MOST_WAITS = 8
 """Unbounded, the adopters of a best-seller would queue for it in quadratic time."""
 

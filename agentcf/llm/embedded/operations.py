@@ -137,7 +137,10 @@ class Operations:
 
         def finish(scores: list[float], written: list[list[int]]) -> tuple[Any, Any]:
             remaining = iter(scores)
-            weighed = {f.name: {phrase: _weight(next(remaining), seen) for phrase, seen in f.phrases} for f in composed}
+            weighed = {
+                f.name: {phrase: _weight(next(remaining), seen) for phrase, seen in f.phrases}
+                for f in composed
+            }
             texts = {f.name: f.opening + self.tokenizer.decode(t) for f, t in zip(free, written, strict=True)}
             value = {f.name: _compose(weighed[f.name], f.words) for f in composed}
             return value | {name: _whole_sentences(text) for name, text in texts.items()}, weighed | texts
