@@ -4,24 +4,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agentcf.api import run
+    from agentcf.api import estimate, run
+    from agentcf.checking import check_data
     from agentcf.data.load import load
     from agentcf.errors import AgentCFError
     from agentcf.memory import Memory
+    from agentcf.progress import Progress
     from agentcf.ranking.training import Training
     from agentcf.runs import Run
     from agentcf.scenario import Scenario
+    from agentcf.sweeping import sweep
 
-__all__ = ["AgentCFError", "Memory", "Run", "Scenario", "Training", "load", "run"]
+__all__ = [
+    "AgentCFError",
+    "Memory",
+    "Progress",
+    "Run",
+    "Scenario",
+    "Training",
+    "check_data",
+    "estimate",
+    "load",
+    "run",
+    "sweep",
+]
 
 _HOMES = {
     "AgentCFError": "errors",
     "Memory": "memory",
+    "Progress": "progress",
     "Run": "runs",
     "Scenario": "scenario",
     "Training": "ranking.training",
+    "check_data": "checking",
+    "estimate": "api",
     "load": "data.load",
     "run": "api",
+    "sweep": "sweeping",
 }
 
 

@@ -10,6 +10,7 @@ from agentcf.errors import AgentCFError
 from agentcf.scenario import Scenario
 from agentcf.seeding import digest
 from agentcf.store.journal import Journal
+from agentcf.store.reader import Reader
 
 _SETTINGS: dict[str, Any] = {
     "seed": True,
@@ -28,7 +29,7 @@ def identity(scenario: Scenario, dataset: Dataset, prompts: Mapping[str, str]) -
 
 
 def _settings(scenario: Scenario) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in scenario.model_dump(include=_SETTINGS).items():
         found |= (
             {f"{name}.{key}": v for key, v in value.items()} if isinstance(value, dict) else {name: value}
@@ -36,7 +37,7 @@ def _settings(scenario: Scenario) -> dict[str, Any]:
     return found
 
 
-def check_same_model(journal: Journal, scenario: Scenario, given: object) -> None:
+def check_unchanged(journal: Reader, scenario: Scenario, given: object) -> None:
     """A stored population goes on with the model, recipe and seed that it began with."""
     held = journal.meta("identity")
     if given is None and scenario.model.name.startswith("python/"):
@@ -60,12 +61,12 @@ def claim(journal: Journal, wanted: dict[str, Any]) -> None:
     held = journal.meta("identity") or {}
     changes = [
         f"the content of {key}"
-        if key == "data" or key.startswith("prompts.")
+        if key in ("data", "from_run") or key.startswith("prompts.")
         else f"{key} ({held[key]} to {value})"
         for key, value in wanted.items()
         if held.get(key, value) != value
     ]
-    if changes and (journal.usage()["requests"] or journal.meta("results")):
+    if changes and (journal.usage()["requests"] or journal.meta("results") or journal.meta("edits")):
         raise AgentCFError(
             f"{journal.folder} holds a different run. This has changed: {', '.join(changes)}. "
             "Change it back to continue that run, or start another with --out DIR."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from agentcf.agents.embedding import Embedder
 from agentcf.agents.population import Population
@@ -27,14 +28,15 @@ class Recommendation:
 
 
 class Recommender:
-    def __init__(self, journal: Reader) -> None:
+    def __init__(self, journal: Reader, vectors: Path | None = None, keep: bool = True) -> None:
+        """`vectors` is the run whose cache of embeddings to use, if not this one."""
         scenario = stored_scenario(journal)
         catalogue = stored_catalogue(journal)
         self.population = Population(catalogue, journal.steps())
         if not self.population.users:
             raise AgentCFError(f"{journal.folder}: this run trained no agents. Run it with --rankers fast.")
         self.touched = journal.all_touched()
-        self.embedder = Embedder(scenario.embedder, journal.folder / "vectors")
+        self.embedder = Embedder(scenario.embedder, (vectors or journal.folder) / "vectors", keep)
         tuned = journal.meta("parameters") or {}
         weights = tuned.get("fast") or tuned.get("blend") or {}
         self.ranker = Fast(**{name: weights[name] for name in Fast.WEIGHTS if name in weights})
@@ -49,6 +51,14 @@ class Recommender:
         self.embedder.save()
         return [self._explained(user, item, score) for item, score in picks]
 
+    def likeliest(self, item: str) -> str:
+        """The user whom an item suits best, among those who have not met it if there are any."""
+        vector = self.ranker.item_vector(item)
+        return max(
+            sorted(self.population.users),
+            key=lambda u: (item not in self.touched[u], self.ranker.taste(u) @ vector),
+        )
+
     def _explained(self, user: str, item: str, score: float) -> Recommendation:
         ranker, population = self.ranker, self.population
         own, theirs = (
@@ -56,7 +66,7 @@ class Recommender:
             for agent in (population.user(user), population.item(item))
         )
         pulls = ranker.identities([str(entry.source) for entry in own]) @ ranker.item_vector(item)
-        likeness = [float(ranker.tastes[str(entry.source)] @ ranker.tastes[user]) for entry in theirs]
+        likeness = [float(ranker.taste(str(entry.source)) @ ranker.taste(user)) for entry in theirs]
         return Recommendation(
             population.catalogue[item], score, _best(own, pulls.tolist()), _best(theirs, likeness)
         )

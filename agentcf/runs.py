@@ -1,22 +1,27 @@
-"""A stored run, finished or not."""
+"""A stored run, finished or not. Heavy parts load only when they are used."""
 
-import difflib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agentcf import inspecting
 from agentcf.errors import AgentCFError
-from agentcf.memory import Memory
+from agentcf.memory import Memory, frame_of
+from agentcf.progress import Progress
+from agentcf.report.results import Results
 from agentcf.store.reader import Reader
-from agentcf.store.records import Kind
+from agentcf.store.records import Call, Entry, Kind, Step
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from agentcf.progress import Progress
+    from agentcf.llm.protocol import Model
     from agentcf.recommending import Recommendation, Recommender
+
+Settings = Mapping[str, Any] | None
+"""Dotted settings that are no part of a run's identity, such as `model.base_url`."""
 
 
 class Run:
@@ -27,29 +32,36 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
 
+    def _repr_html_(self) -> str | None:
+        with self.read() as journal:
+            return (results := journal.meta("results")) and Results(results)._repr_html_()
+
     def read(self) -> Reader:
         """The journal itself, read-only. Use it in a `with` block."""
         return Reader(self.folder)
 
     @property
-    def results(self) -> dict[str, Any]:
+    def results(self) -> Results:
         """The content of `results.json`."""
         with self.read() as journal:
-            results: dict[str, Any] | None = journal.meta("results")
-        if results is None:
-            raise AgentCFError(
-                f"{self.folder}: this run has not finished. Run the same command to continue it."
-            )
-        return results
+            if (results := journal.meta("results")) is None:
+                remedy = (
+                    f"Score it with `agentcf run compare --from {self.folder}`"
+                    if journal.meta("edits")
+                    else ""
+                )
+                raise AgentCFError(
+                    f"{self.folder} has no results yet. {remedy or 'The same command continues it'}."
+                )
+        return Results(results)
 
     def scores(self) -> "pl.DataFrame":
         """Every metric for each ranker and user."""
         import polars as pl
 
         with self.read() as journal:
-            stored = journal.table("scores")
-        if stored is None:
-            raise AgentCFError(f"{self.folder}: this run has ranked nothing.")
+            if (stored := journal.table("scores")) is None:
+                raise AgentCFError(f"{self.folder}: this run has compared no rankers.")
         return pl.read_parquet(io.BytesIO(stored))
 
     def user(self, user: str) -> Memory:
@@ -61,34 +73,53 @@ class Run:
 
     def memory(self, name: str, kind: Kind | None = None) -> Memory:
         """An agent by id or title. `user:7` and `item:7` say which is meant."""
-        prefix, _, rest = (name := str(name)).partition(":")
-        if kind is None and rest and prefix in ("user", "item"):
-            return self.memory(rest, "user" if prefix == "user" else "item")
         with self.read() as journal:
-            return _memory(journal, *_find(journal, name, kind))
+            return inspecting.find(journal, str(name), kind)
 
     def memories(self) -> Iterator[Memory]:
         """Every user, then every item that took part, in order of id."""
         with self.read() as journal:
-            for user in journal.users():
-                yield _memory(journal, "user", user)
-            for item in journal.items().values():
-                yield Memory("item", item.id, item, tuple(journal.entries("item", item.id)))
+            yield from inspecting.memories(journal)
 
     def examples(self) -> list[Memory]:
-        """The item that learned most, and one of its adopters."""
+        """An adopter of the item that learned most, and that item."""
         with self.read() as journal:
-            query = "SELECT item, min(user) FROM steps WHERE user NOTNULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1"
-            found = journal.rows(query)
-            return [
-                m
-                for item, user in found
-                for m in (_memory(journal, "user", user), _memory(journal, "item", item))
-            ]
+            return inspecting.examples(journal)
+
+    def entries(self) -> "pl.DataFrame":
+        """Every version of every summary, and every note."""
+        return frame_of(entry for memory in self.memories() for entry in memory.entries)
+
+    def step(self, number: int) -> tuple[Step, list[Call]]:
+        """An interaction, with the prompts and replies behind it."""
+        with self.read() as journal:
+            if not 0 <= number < 2**60 or (step := next(journal.steps(number, number + 1), None)) is None:
+                raise AgentCFError(f"{self.folder} has no step {number}.")
+            return step, journal.calls(step.calls)
+
+    def search(self, query: str, count: int = 20, *, meaning: bool = False) -> "pl.DataFrame":
+        """Memories that hold every word or, with `meaning`, the summaries nearest in sense."""
+        return frame_of(self.matches(query, count, meaning))
+
+    def matches(self, query: str, count: int, meaning: bool) -> list[Entry]:
+        """`search`, as a list."""
+        with self.read() as journal:
+            if not meaning:
+                return inspecting.search(journal, query, count)
+            from agentcf.agents.embedding import Embedder
+
+            embedder = Embedder(journal.meta("scenario")["embedder"], self.folder / "vectors")
+            return inspecting.search_meaning(journal, embedder, query, count)
+
+    def trace(self, agent: str, phrase: str) -> "pl.DataFrame":
+        """From the agent's first entry with the phrase, back through the agents that it came from."""
+        with self.read() as journal:
+            return frame_of(inspecting.trace(journal, self.memory(agent), phrase))
 
     def recommend(self, user: str, count: int = 10) -> "list[Recommendation]":
-        """The best new items of the whole catalogue, with the notes behind each. It calls no language model."""
-        return self._recommender.recommend(self.user(user).id, count)
+        """The best new items of the whole catalogue, with their evidence. It calls no language model."""
+        known = user if user in self._recommender.touched else self.user(user).id
+        return self._recommender.recommend(known, count)
 
     @cached_property
     def _recommender(self) -> "Recommender":
@@ -102,49 +133,72 @@ class Run:
         data: Any = None,
         items: Any = None,
         *,
-        model: Any = None,
-        settings: Any = None,
-        progress: "Progress | None" = None,
+        warm: bool = False,
+        model: "Model | None" = None,
+        settings: Settings = None,
+        progress: Progress | None = None,
     ) -> int:
-        """Teach this population more interactions, users and items. Returns the number of new steps.
+        """Teach this population more interactions, users and items, from files or frames.
 
-        `data` and `items` are files or frames. `settings` may change the `model` and `data` settings
-        that a run's identity leaves free, such as `model.base_url` or `data.user`.
+        With `warm`, each of `items` that has no memory borrows one from trained items like it.
+        Returns the number of interactions learned and items warmed.
         """
-        from agentcf.blocking import finish
         from agentcf.growing import grow
-        from agentcf.progress import Progress
 
         self.__dict__.pop("_recommender", None)
-        return finish(grow(self.folder, data, items, model, settings or {}, progress or Progress()))
+        count: int = _finish(
+            grow(self.folder, data, items, warm, model, settings or {}, progress or Progress())
+        )
+        return count
+
+    def ask(
+        self, agent: str, question: str, *, model: "Model | None" = None, settings: Settings = None
+    ) -> str:
+        from agentcf.polling import ask
+
+        return str(_finish(ask(self.folder, self.memory(agent), question, model, settings or {})))
+
+    def poll(
+        self,
+        offers: str | Sequence[str],
+        *,
+        users: int = 100,
+        segments: int = 4,
+        model: "Model | None" = None,
+        settings: Settings = None,
+    ) -> Results:
+        """Show the population one offer, or several to choose among. The choices come by taste segment."""
+        from agentcf.polling import poll
+
+        listed = [offers] if isinstance(offers, str) else offers
+        return Results(_finish(poll(self.folder, listed, users, segments, model, settings or {})))
+
+    def what_if(
+        self,
+        agent: str,
+        out: str | Path,
+        *,
+        summary: str | None = None,
+        revert: int | None = None,
+        user: str | None = None,
+        model: "Model | None" = None,
+        settings: Settings = None,
+    ) -> Results:
+        """Copy the run to `out`, change one memory there, and show how a user's ranking moves."""
+        from agentcf.editing import edit, effect
+
+        memory, user = self.memory(agent), user and self.user(user).id
+        edit(self.folder, Path(out), memory, summary, revert)
+        return Results(_finish(effect(self.folder, Path(out), memory, user, model, settings or {})))
+
+    def replay(self, progress: Progress | None = None) -> Results:
+        """Work the results out again from the recorded replies. A difference is an error."""
+        from agentcf.replaying import replay
+
+        return Results(_finish(replay(self.folder, self.results, progress or Progress())))
 
 
-def _memory(journal: Reader, kind: Kind, name: str) -> Memory:
-    item = journal.items([name])[name] if kind == "item" else None
-    return Memory(kind, name, item, tuple(journal.entries(kind, name)))
+def _finish(work: Any) -> Any:
+    from agentcf.blocking import finish
 
-
-def _find(journal: Reader, name: str, kind: Kind | None) -> tuple[Kind, str]:
-    is_user = kind != "item" and journal.touched(name) is not None
-    is_item = kind != "user" and bool(journal.items([name]))
-    if is_user and is_item:
-        raise AgentCFError(f"'{name}' is both a user and an item. Write user:{name} or item:{name}.")
-    if is_user or is_item:
-        return ("user" if is_user else "item"), name
-    titles = {} if kind == "user" else dict(journal.rows("SELECT id, title FROM items ORDER BY id"))
-    wanted = name.casefold()
-    matches = [i for i, title in titles.items() if title.casefold() == wanted]
-    matches = matches or [i for i, title in titles.items() if len(wanted) > 2 and wanted in title.casefold()]
-    if len(matches) == 1:
-        return "item", matches[0]
-    if matches:
-        listed = "; ".join(f"item:{item} ({titles[item]})" for item in matches[:8])
-        raise AgentCFError(f"'{name}' fits {len(matches)} items. Give one id: {listed}.")
-    names = [*(journal.users() if kind != "item" else ()), *titles.values()]
-    close = difflib.get_close_matches(name, names, 3, 0.5)
-    hint = (
-        f"Did you mean: {'; '.join(close)}?"
-        if close
-        else f"Some that it has: {'; '.join(names[:5]) or 'none'}."
-    )
-    raise AgentCFError(f"{journal.folder} has no {kind or 'agent'} '{name}'. {hint}")
+    return finish(work)

@@ -13,16 +13,19 @@ from agentcf.settings import Settings
 class Scenario(Settings):
     name: str = "run"
     """Names the run's folder."""
-    experiment: str = "ranking"
+    experiment: str = "compare"
     """What to measure."""
     options: dict[str, Any] = {}  # noqa: RUF012
     """The experiment's own settings."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    from_run: str | None = None
+    """A run whose trained population, data, split and model this one starts from."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """Keys every random draw."""
     recipe: Literal["grounded", "paper"] = "grounded"
     """How memories are trained."""
-    rankers: tuple[str, ...] = Field(("blend", "B", "fast", "history", "pop"), min_length=1)
-    """Rankers to score. The first is compared with each of the others."""
+    rankers: tuple[str, ...] = Field(default=("blend", "B", "fast", "history", "pop"), min_length=1)
+    """Rankers to score. The first is compared with each of the others. One that ends in `?` is left out
+    where the data does not suit it."""
     parameters: dict[str, dict[str, Any]] = {}  # noqa: RUF012
     """Fixed parameters for a ranker, such as `bpr: {factors: 64}`. These are not searched."""
     tune: bool = True

@@ -4,19 +4,16 @@ from typing import Any, ClassVar
 
 from agentcf.ranking.training import Training
 
-from .factors import FactorModel
+from .factors import FactorModel, grid, positive
 
 
 class BPR(FactorModel):
-    search: ClassVar[list[dict[str, Any]]] = [
-        {"regularization": regularization, "epochs": epochs}
-        for regularization in (0.01, 0.05)
-        for epochs in (30, 100, 300)
-    ]
+    search: ClassVar[list[dict[str, Any]]] = grid(regularization=(0.01, 0.05), epochs=(30, 100, 300))
 
     def __init__(
         self, factors: int = 64, epochs: int = 100, learning_rate: float = 0.05, regularization: float = 0.01
     ) -> None:
+        positive(factors=factors, epochs=epochs, learning_rate=learning_rate)
         self.settings = {
             "factors": factors,
             "iterations": epochs,

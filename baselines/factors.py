@@ -1,6 +1,7 @@
 """What every factor model shares: scoring, and searching through FAISS."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,18 @@ from numpy.typing import NDArray
 from agentcf.agents.embedding import Vectors, nearest, unit
 from agentcf.errors import AgentCFError
 from agentcf.ranking.training import Indexed
+
+
+def grid(**values: Sequence[Any]) -> list[dict[str, Any]]:
+    """Every mix of the values, for a model's `search`."""
+    return [dict(zip(values, mix, strict=True)) for mix in product(*values.values())]
+
+
+def positive(**values: Any) -> None:
+    for name, value in values.items():
+        whole = name in ("factors", "epochs", "sweeps", "steps", "members", "length", "recent", "groups")
+        if not isinstance(value, int if whole else int | float) or not value > 0:
+            raise ValueError(f"{name} must be a {'whole ' * whole}number above 0")
 
 
 class FactorModel:
@@ -21,7 +34,9 @@ class FactorModel:
         self.item_vectors: Vectors = _with_row(items, new_item)
 
     def score(self, user: str, items: Sequence[str]) -> NDArray[np.float32]:
-        return self.item_vectors[self.data.item_rows(items)] @ self.user_vectors[self.data.user_row(user)]
+        rows, taste = self.data.item_rows(items), self.user_vectors[self.data.user_row(user)]
+        many = len(rows) > len(self.item_vectors) // 4
+        return np.asarray((self.item_vectors @ taste)[rows] if many else self.item_vectors[rows] @ taste)
 
     def top(self, user: str, count: int = 10) -> list[str]:
         """The best trained items that the user has not met."""

@@ -1,12 +1,12 @@
 """The two floors: random order, and popularity."""
 
 from collections.abc import Sequence
+from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agentcf.ranking.training import Training
-from agentcf.seeding import keyed
 
 
 class Random:
@@ -14,8 +14,8 @@ class Random:
         self.seed = training.seed
 
     def score(self, user: str, items: Sequence[str]) -> list[float]:
-        rng = keyed(self.seed, "random", user, items[:20])
-        return [rng.random() for _ in items]
+        key = f"{self.seed} {user} ".encode()
+        return [int.from_bytes(blake2b(key + item.encode(), digest_size=6).digest()) for item in items]
 
 
 class Popularity:

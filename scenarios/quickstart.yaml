@@ -4,4 +4,6 @@ data:
   source: complete-journey
   users: 60
   sampling: dense   # users who share items, so that item agents hear from several of them
-rankers: [blend, B, fast, history, bpr, pop]
+rankers: [blend, B, fast, history, pop]
+options:
+  beside: [bpr, wals, "mf?"]   # mf only where the data has ratings

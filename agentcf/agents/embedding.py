@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +19,26 @@ Vectors = NDArray[np.float32]
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-class Embedder:
-    """With a folder, vectors are kept there between processes. It can be deleted at any time."""
+@lru_cache(1)
+def _encoder(model: str) -> Any:
+    from sentence_transformers import SentenceTransformer
 
-    def __init__(self, model: str = DEFAULT_EMBEDDER, folder: Path | None = None) -> None:
-        self.model = model
+    return from_hub(SentenceTransformer, model)
+
+
+class Embedder:
+    """With a folder, vectors are kept there between processes. It can be deleted at any time.
+
+    With `keep` off, the folder is only read.
+    """
+
+    def __init__(self, model: str = DEFAULT_EMBEDDER, folder: Path | None = None, keep: bool = True) -> None:
+        self.model, self.keep = model, keep
         self.folder = folder and folder / digest(model)[:12]
         self._unsaved: list[str] = []
 
-    @cached_property
-    def _encoder(self) -> Any:
-        from sentence_transformers import SentenceTransformer
-
-        return from_hub(SentenceTransformer, self.model)
+    def encode(self, texts: list[str]) -> Any:
+        return _encoder(self.model).encode(texts, batch_size=64, normalize_embeddings=True)
 
     @cached_property
     def _known(self) -> dict[str, Vectors]:
@@ -46,14 +53,14 @@ class Embedder:
         keys = [digest(text) for text in texts]
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._known}
         if new:
-            vectors = self._encoder.encode(list(new.values()), batch_size=64, normalize_embeddings=True)
+            vectors = self.encode(list(new.values()))
             self._known.update(zip(new, np.asarray(vectors, dtype=np.float32), strict=True))
             self._unsaved += new
         return np.stack([self._known[key] for key in keys])
 
     def save(self) -> None:
         keys, self._unsaved = self._unsaved, []
-        if self.folder and keys:
+        if self.folder and self.keep and keys:
             with contextlib.suppress(OSError):  # A read-only run only loses the saving in time.
                 self.folder.mkdir(parents=True, exist_ok=True)
                 partial = self.folder / f"{os.getpid()}.partial"

@@ -30,6 +30,14 @@ class Agent:
         """A user's items or an item's adopters, oldest first."""
         return [other for _, other in self.meetings[-last if last else 0 :]]
 
+    def cited(self) -> list[str]:
+        """The agents that its memory cites, oldest first."""
+        return list(dict.fromkeys(entry.source for entry in self.notes or self.summaries if entry.source))
+
+    @property
+    def entries(self) -> list[Entry]:
+        return sorted(self.notes + self.summaries, key=_STEP)
+
     @property
     def long_term(self) -> list[Entry]:
         """Its notes or, under a recipe that keeps none, its earlier summaries."""

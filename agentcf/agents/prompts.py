@@ -17,9 +17,9 @@ def built_in() -> dict[str, str]:
     return {file.name.removesuffix(".j2"): file.read_text("utf-8") for file in sorted(templates, key=str)}
 
 
-def read_sources(overrides: Mapping[str, str]) -> dict[str, str]:
-    """The text of every template. `overrides` maps names to files."""
-    sources = built_in()
+def read_sources(overrides: Mapping[str, str], stored: Mapping[str, str]) -> dict[str, str]:
+    """The text of every template. `overrides` maps names to files; `stored` is an earlier run's."""
+    sources = built_in() | dict(stored)
     for name, path in overrides.items():
         if name not in sources:
             raise AgentCFError(f"prompts: there is no prompt '{name}'. {suggest(name, sources)}")

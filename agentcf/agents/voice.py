@@ -37,6 +37,10 @@ class Voice:
     def say(self, phrase: str, *values: Any) -> str:
         return self.prompts.macro("wording", phrase, *values)
 
+    def saying(self, phrase: str, *values: Any) -> str:
+        """The same, for the words that only experiments use."""
+        return self.prompts.macro("sayings", phrase, *values)
+
     def _title(self, item: str) -> str:
         return clip(self.catalogue[item].title, self.options.title_characters) or self.say("untitled")
 

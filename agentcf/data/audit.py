@@ -13,6 +13,19 @@ TEXT_SAMPLE = 2000
 PAIRED_SPREAD = 0.3
 
 
+def describe(dataset: Dataset) -> list[str]:
+    """How the file was read, for the user to check."""
+    lines = [
+        f"Data: {dataset.credit or dataset.name}, {len(dataset.interactions):,} interactions.",
+        "Columns: " + ", ".join(f"{role}={name}" for role, name in dataset.columns.items()),
+    ]
+    if dataset.dropped:
+        lines.append("Dropped rows: " + ", ".join(f"{n:,} {reason}" for reason, n in dataset.dropped.items()))
+    if dataset.has_ratings and dataset.liked is not None:
+        lines.append(f"Ratings of {dataset.liked:g} and up count as liked.")
+    return lines
+
+
 def audit_data(dataset: Dataset) -> dict[str, Any]:
     """Counts before any sampling or rating threshold."""
     rows = dataset.interactions
@@ -88,8 +101,8 @@ def _warnings(report: dict[str, Any]) -> list[str]:
     targets, negatives = report["untrained_targets"], report["untrained_negatives"]
     if negatives is not None and abs(targets - negatives) > max(0.15, 1 / math.sqrt(report["users"])):
         found.append(
-            f"{targets:.0%} of targets but {negatives:.0%} of negatives were never trained, which gives targets "
-            "away. --set split.candidates=popularity removes this shortcut."
+            f"{targets:.0%} of targets but {negatives:.0%} of negatives were never trained, which gives "
+            "targets away. --set split.candidates=popularity removes this shortcut."
         )
     if report["by"] == "time" and report["eligible_users"] < 100:
         found.append(

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +17,8 @@ from agentcf.data.tables import SUFFIXES, Wanted, read_table, read_unquoted
 from agentcf.errors import AgentCFError
 
 _RATED = ("user_id", "item_id", "rating", "timestamp")
+_GENRES = """unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir
+    Horror Musical Mystery Romance Sci-Fi Thriller War Western"""
 _ITEM_TABLE = re.compile(r"^meta_|^(movies|items?|products?|articles|books|catalog(ue)?)\b|\.item$")
 _NEITHER = re.compile(r"^(readme|licen[cs]e|tags|links|genome|users|customers)\b")
 
@@ -122,7 +124,7 @@ def _read_log(file: File, wanted: Wanted, sheet: str | None) -> pl.LazyFrame:
 def read_items(file: File, wanted: Wanted) -> pl.LazyFrame:
     name = bare_name(file)
     if name == "u.item":
-        genres = ["unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama", "Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War", "Western"]
+        genres = _GENRES.split()
         table = read_unquoted(file, "|", ["item_id", "title", "released", "video", "url", *genres])
         flagged = [pl.when(pl.col(genre) == "1").then(pl.lit(genre)) for genre in genres]
         return table.select("item_id", "title", genres=_joined(flagged))
@@ -133,7 +135,7 @@ def read_items(file: File, wanted: Wanted) -> pl.LazyFrame:
     return read_table(file, wanted)
 
 
-def _joined(parts: list[pl.Expr], separator: str = CATEGORY_SEPARATOR) -> pl.Expr:
+def _joined(parts: Sequence[pl.Expr], separator: str = CATEGORY_SEPARATOR) -> pl.Expr:
     return pl.concat_str(parts, separator=separator, ignore_nulls=True)
 
 

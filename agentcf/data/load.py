@@ -14,6 +14,7 @@ from agentcf.data.files import MAX_FIELD_BYTES
 from agentcf.data.formats import Source
 from agentcf.data.options import DataOptions
 from agentcf.errors import AgentCFError
+from agentcf.progress import Progress
 
 _LOG_ROLES = ("user", "item", "time", "rating", "quantity", "event", "review")
 _UNDONE = r"^(return|refund|cancel|void|dislike|thumbs?.?down|remove|fail)"
@@ -21,7 +22,7 @@ _BROWSED = r"^(.*view|click|.*cart|impression|wishlist|browse|search)"
 _BOUGHT = r"^(purchase|buy|bought|order|transaction|sale)"
 
 
-def load(source: Any, items: Any = None, **options: Any) -> Dataset:
+def load(source: Any, items: Any = None, *, progress: Progress | None = None, **options: Any) -> Dataset:
     """Read a log. `source` and `items` are paths, or pandas or Polars frames; `source` may be a name.
 
     `options` are the settings of a scenario's `data` section, such as `user="CustomerID"`.
@@ -36,8 +37,10 @@ def load(source: Any, items: Any = None, **options: Any) -> Dataset:
         elif source == "complete-journey":
             tables = formats.complete_journey()
         else:
-            path = download.cached(str(source)) or _existing(source)
+            published = None if Path(source).exists() else download.PUBLISHED.get(place)
+            path = download.fetch(place, progress or Progress()) if published else _existing(source)
             tables = formats.open_source(path, wanted, settings.sheet, own_items=items is not None)
+            tables = replace(tables, credit=published.credit) if published else tables
         if isinstance(items, str | Path):
             tables = replace(
                 tables, items=formats.read_items(_existing(items), wanted), items_place=str(items)
@@ -87,6 +90,8 @@ def _existing(name: str | Path) -> Path:
 def _frame(frame: Any) -> pl.LazyFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy()
+    if not hasattr(frame, "dtypes"):
+        raise AgentCFError(f"Expected a path or a pandas or Polars frame, not {type(frame).__name__}.")
     # An object column can mix numbers and text, which Arrow refuses.
     mixed = [name for name, kind in frame.dtypes.items() if kind == "object"]
     plain = {name: frame[name].map(_as_text, na_action="ignore") for name in mixed}
@@ -104,7 +109,8 @@ def _select(table: pl.LazyFrame, named: dict[str, str], place: str) -> pl.DataFr
     for role, longest in rows.select(pl.selectors.string().str.len_bytes().max()).to_dict().items():
         if (longest[0] or 0) > MAX_FIELD_BYTES:
             raise AgentCFError(
-                f"{place}: a value in column '{named[role]}' is over the limit of {MAX_FIELD_BYTES >> 20} MiB."
+                f"{place}: a value in column '{named[role]}' is over the limit "
+                f"of {MAX_FIELD_BYTES >> 20} MiB."
             )
     return rows
 
@@ -124,8 +130,8 @@ def _dataset(name: str, source: Source, chosen: dict[str, str], settings: DataOp
         named |= text_columns
         if not rows["item"].head(100_000).is_in(texts["item"].implode()).any():
             raise AgentCFError(
-                f"{source.items_place}: none of its ids (such as '{texts['item'].first()}') is in the log (such "
-                f"as '{rows['item'][0]}'). Name the matching columns with data.item and data.item_key."
+                f"{source.items_place}: none of its ids (such as '{texts['item'].first()!s}') is in the log "
+                f"(such as '{rows['item'][0]}'). Name the matching columns with data.item and data.item_key."
             )
     return Dataset(
         name,
@@ -143,10 +149,11 @@ def _item_table(
     table: pl.LazyFrame, place: str, log_key: str, chosen: dict[str, str]
 ) -> tuple[pl.DataFrame, dict[str, str]]:
     names = table.collect_schema().names()
-    same = {"item_key": name for name in names if columns.normal(name) == columns.normal(log_key)}
+    spelled = {columns.normal(name): name for name in names}
+    same = {"item_key": spelled[key]} if (key := columns.normal(log_key)) and key in spelled else {}
     named = columns.find(place, names, ("item_key", *TEXT_COLUMNS), same | chosen)
-    if "title" not in chosen and named.get("title") in (None, named["item_key"]):
-        named |= {"title": name for name in names if columns.normal(name) == "name"}
+    if "title" not in chosen and "name" in spelled and named.get("title") in (None, named["item_key"]):
+        named["title"] = spelled["name"]
     rows = _select(table, named, place).rename({"item_key": "item"})
     return rows.with_columns(values.ids(rows["item"])), named
 

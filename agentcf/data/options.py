@@ -12,11 +12,11 @@ class DataOptions(Settings):
     """A file, a folder or the name of a data set."""
     items: str | None = None
     """A table of item text, if that is kept apart from the log."""
-    users: int | None = Field(None, ge=1)
+    users: int | None = Field(default=None, ge=1)
     """How many eligible users to sample. Empty means all of them."""
     sampling: Literal["sparse", "dense"] = "sparse"
     """`sparse` draws users at random; `dense` prefers users whose training items overlap."""
-    history: int | None = Field(8, ge=3)
+    history: int | None = Field(default=8, ge=3)
     """The most items kept for a user, held-out targets included. Empty means no bound."""
     liked: float | None = None
     """The lowest rating that counts as adopting an item. Empty means worked out from the scale."""
@@ -55,9 +55,9 @@ class SplitOptions(Settings):
     """Hold out each user's last items, or all that follows global cut-offs. Overrides the protocol."""
     candidates: Literal["uniform", "popularity", "catalogue"] | None = None
     """How the items ranked beside the target are drawn. Overrides the protocol."""
-    size: int = Field(10, ge=2, le=100)
+    size: int = Field(default=10, ge=2, le=100)
     """Items in a candidate set, the target included."""
-    repeats: int = Field(1, ge=1, le=100)
+    repeats: int = Field(default=1, ge=1, le=100)
     """Candidate sets for each user."""
     refit: bool = True
     """After tuning, learn the validation rows too."""

@@ -1,7 +1,7 @@
 """Bootstrap intervals over users."""
 
-from collections.abc import Mapping
-from typing import TypedDict
+from collections.abc import Callable, Mapping
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,3 +51,10 @@ def intervals(values: Mapping[str, ArrayLike], level: float = 0.95) -> dict[str,
 
 def interval(values: ArrayLike, level: float = 0.95) -> Interval:
     return intervals({"": values}, level)[""]
+
+
+def ratio_interval(top: ArrayLike, bottom: ArrayLike, then: Callable[[Any], Any] = lambda x: x) -> Interval:
+    """For a ratio of sums over users, or a function of one. Both sums are resampled together."""
+    columns = np.column_stack([np.asarray(top, float), np.asarray(bottom, float)])
+    means = resampled_means(columns)
+    return around(then(columns[:, 0].sum() / columns[:, 1].sum()), then(means[:, 0] / means[:, 1]))

@@ -35,3 +35,16 @@ def by_user(users: Sequence[str], values: Floats) -> Floats:
     """Each user's mean over its candidate sets, in order of id."""
     _, rows = np.unique(np.array(users), return_inverse=True)
     return np.bincount(rows, values) / np.bincount(rows)
+
+
+def average_precision(ranks: ArrayLike) -> float:
+    """From the ranks of one user's held-out items, counted from 1 and in order."""
+    places = np.asarray(ranks)
+    return float((np.arange(1, len(places) + 1) / places).mean())
+
+
+def half_life(ranks: ArrayLike, half: int = 5) -> tuple[float, float]:
+    """One user's utility and the most that it could be. The metric is the ratio of their sums over users."""
+    places = np.asarray(ranks)
+    got, best = (float((0.5 ** (at / (half - 1))).sum()) for at in (places - 1, np.arange(len(places))))
+    return got, best

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -31,12 +32,12 @@ async def score(
 
     async def one(case: Case) -> Place:
         nonlocal failed
-        items = list(case.items)
-        scores = ranker.score(case.user, items)
+        items = tuple(case.items)
+        scores: Any = ranker.score(case.user, items)
         scores = await scores if inspect.isawaitable(scores) else scores
         if scores is None:
             failed += 1
-        elif np.shape(scores) != (len(items),) or not np.isfinite(scores).all():
+        elif np.asarray(scores).shape != (len(items),) or not np.isfinite(scores).all():
             raise AgentCFError(f"{type(ranker).__name__}.score must return one finite number for each item.")
         advance(1)
         return place(scores, items.index(case.target), len(items))

@@ -40,3 +40,19 @@ def compare(
             }
         rows.append(row)
     return rows
+
+
+def in_words(rows: Sequence[Mapping[str, Any]], margin: float) -> list[str]:
+    """One sentence for each ranker and verdict."""
+    phrases = {
+        "better": "is better than",
+        "worse": "is worse than",
+        "equivalent": f"is equivalent, within {margin:g}, to",
+        "too few users": "cannot be told, with this many users, from",
+    }
+    sentences = []
+    for ranker in dict.fromkeys(row["ranker"] for row in rows):
+        for verdict, phrase in phrases.items():
+            if others := [r["against"] for r in rows if (r["ranker"], r["verdict"]) == (ranker, verdict)]:
+                sentences.append(f"{ranker} {phrase} {', '.join(others)}.")
+    return sentences

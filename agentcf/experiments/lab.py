@@ -1,11 +1,9 @@
 """What an experiment is given: the data, a population that it can train, and a model."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
-
-import polars as pl
+from typing import Any, TypeVar
 
 from agentcf.agents.embedding import Embedder
 from agentcf.agents.population import Population
@@ -14,14 +12,30 @@ from agentcf.agents.society import Society
 from agentcf.agents.voice import Voice
 from agentcf.data.audit import audit_split
 from agentcf.data.dataset import Dataset
-from agentcf.data.split import Split, Stage, split
+from agentcf.data.split import Histories, Split, Stage, split
 from agentcf.learning.learner import RECIPES, Learner
+from agentcf.learning.recipe import Recipe
+from agentcf.learning.scheduler import run_all
 from agentcf.llm.caller import Caller
 from agentcf.progress import Progress
 from agentcf.ranking.registry import FULL, Entrant
 from agentcf.ranking.training import Training, likes_of
 from agentcf.scenario import Scenario
+from agentcf.seeding import keyed
 from agentcf.store.journal import Journal
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How a second population is trained differently."""
+
+    seed: int | None = None
+    without: Collection[str] = ()
+    """Items that it never meets."""
+    recipe: Callable[[Recipe], Recipe] = lambda recipe: recipe
 
 
 @dataclass
@@ -34,6 +48,9 @@ class Lab:
     embedder: Embedder
     progress: Progress
     own_rankers: dict[str, Any] = field(default_factory=dict)
+    rehearsal: bool = False
+    """True during an estimate, when work that needs no language model can be skipped."""
+    variation: Variation | None = None
     _learned: set[Stage] = field(default_factory=set)
 
     @cached_property
@@ -52,6 +69,12 @@ class Lab:
             self.journal.set_users(cut.owned)
         return cut
 
+    @property
+    def seed(self) -> int:
+        """The seed of training. The split keeps the scenario's."""
+        varied = self.variation.seed if self.variation else None
+        return self.scenario.seed if varied is None else varied
+
     @cached_property
     def society(self) -> Society:
         catalogue = self.dataset.catalogue
@@ -61,41 +84,71 @@ class Lab:
 
     @cached_property
     def learner(self) -> Learner:
-        return Learner(
-            RECIPES[self.scenario.recipe](self.society, self.scenario.seed), self.journal, self.progress
-        )
+        recipe = RECIPES[self.scenario.recipe](self.society, self.seed)
+        if self.variation:
+            return Learner(self.variation.recipe(recipe), None, self.progress)
+        return Learner(recipe, self.journal, self.progress)
+
+    def fork(self, **variation: Any) -> "Lab":
+        """A lab with the same split and an untrained population. It takes the fields of `Variation`."""
+        other = replace(self, variation=Variation(**variation), _learned=set())
+        other.split = self.split
+        return other
 
     async def train(self, stage: Stage = "test") -> Society:
         """The population, having learned all that it may before this stage. It cannot go back."""
         if "validation" not in self._learned:
-            await self.learner.learn("training", self.split.learned("validation"), self.split.owned)
+            await self._learn("training", self.split.learned("validation"))
         if stage == "test" and "test" not in self._learned and self.split.options.refit:
-            later = {user: timeline.later for user, timeline in self.split.timelines.items()}
-            await self.learner.learn("validation", later, self.split.owned)
+            await self._learn("validation", {user: line.later for user, line in self.split.timelines.items()})
         self._learned |= {"validation", stage}
         return self.society
 
-    def training(self, entrant: Entrant, stage: Stage) -> Training:
+    async def _learn(self, lesson: str, histories: Histories) -> None:
+        if without := self.variation and frozenset(self.variation.without):
+            histories = {user: [i for i in items if i not in without] for user, items in histories.items()}
+        await self.learner.learn(lesson, histories, self.split.owned)
+
+    def sample(self, things: Iterable[str], count: int | None) -> list[str]:
+        """A seeded draw. A larger count extends a smaller one, so its calls are not paid for again."""
+        drawn = sorted(things)
+        keyed(self.scenario.seed, "sample").shuffle(drawn)
+        return drawn[:count]
+
+    async def each(
+        self, title: str, jobs: Sequence[Job], work: Callable[[Job], Awaitable[Result]]
+    ) -> list[Result]:
+        """Do the jobs concurrently, under a progress bar."""
+        with self.progress.task(title, len(jobs)) as advance:
+
+            async def one(job: Job) -> Result:
+                result = await work(job)
+                advance(1)
+                return result
+
+            results = await run_all(jobs, one, self.caller.options.in_flight)
+        self.caller.end_phase()
+        return results
+
+    def training(self, entrant: Entrant, stage: Stage = "test") -> Training:
         """What this ranker may learn from before this stage."""
         cut, full = self.split, entrant.variant == FULL
-        cases = cut.cases(stage)
-        listed = cut.options.candidates != "catalogue"
-        ratings: Callable[[], pl.DataFrame] = lambda: cut.ratings(stage, full)  # noqa: E731
+        candidates = list(self.dataset.catalogue)
+        if cut.options.candidates != "catalogue":
+            candidates = sorted({item for case in cut.cases(stage) for item in case.items})
         return Training(
             self.dataset.catalogue,
             lambda: cut.all_likes(stage) if full else likes_of(cut.learned(stage)),
-            ratings if self.dataset.has_ratings else None,
-            self.scenario.seed,
-            sorted({item for case in cases for item in case.items})
-            if listed
-            else list(self.dataset.catalogue),
+            (lambda: cut.ratings(stage, full)) if self.dataset.has_ratings else None,
+            self.seed,
+            candidates,
             self.embedder,
             self._society_for(entrant),
             self.progress,
         )
 
     def _society_for(self, entrant: Entrant) -> Society | None:
-        if entrant.needs is None:
+        if not entrant.has_agents:
             return None
         if entrant.needs == "memories" and entrant.variant not in ("untrained", "identity"):
             return self.society

@@ -7,13 +7,16 @@ from typing import Any
 from agentcf.errors import AgentCFError, suggest
 
 GROUP = "agentcf.experiments"
-BUILT_IN = ("ranking",)
+BUILT_IN = ("compare", "reviews", "cold-start", "propagation", "ads", "bias", "ablation", "fidelity")
+
+
+def names() -> list[str]:
+    return list(dict.fromkeys([*BUILT_IN, *sorted(entry_points(group=GROUP).names)]))
 
 
 def experiment(name: str) -> Any:
     if name in BUILT_IN:
         return import_module(f"agentcf.experiments.{name.replace('-', '_')}")
-    points = entry_points(group=GROUP)
-    if name not in points.names:
-        raise AgentCFError(f"experiment: there is no '{name}'. {suggest(name, [*BUILT_IN, *points.names])}")
-    return points[name].load()
+    if name not in names():
+        raise AgentCFError(f"experiment: there is no '{name}'. {suggest(name, names())}")
+    return entry_points(group=GROUP)[name].load()

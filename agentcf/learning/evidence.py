@@ -11,8 +11,8 @@ from agentcf.data.item import Item
 
 MOST_PHRASES = 16
 ADOPTERS_READ = 200
-_FILLER = frozenset(
-    ["the", "and", "for", "with", "from", "that", "this", "your", "you", "our", "are", "was", "not", "all", "new", "set", "pack", "vol", "part", "its", "has", "can", "will"]
+_FILLER = (
+    "the and for with from that this your you our are was not all new set pack vol part its has can will"
 )
 _DISLIKE = re.compile(
     r"\b(?:dislike[sd]?|hate[sd]?|avoid(?:s|ed)?|(?:not|n't|never|no longer) (?:really )?"
@@ -45,7 +45,7 @@ def _parts(taste: str) -> list[str]:
 def _key_words(item: Item) -> list[str]:
     words = re.findall(r"[^\W\d_][^\W\d_'-]{2,}", f"{item.title} {item.description}".lower())
     return (
-        list(dict.fromkeys(word for word in words if word not in _FILLER))[:6]
+        list(dict.fromkeys(word for word in words if word not in _FILLER.split()))[:6]
         or [item.title][: bool(item.title)]
     )
 

@@ -18,7 +18,11 @@ RECIPES: dict[str, type[Recipe]] = {"grounded": Grounded, "paper": Paper}
 
 
 class Learner:
-    def __init__(self, recipe: Recipe, journal: Journal, progress: Progress, next_step: int = 0) -> None:
+    """With no journal the steps are not stored. Their calls still are, so they cost nothing a second time."""
+
+    def __init__(
+        self, recipe: Recipe, journal: Journal | None, progress: Progress, next_step: int = 0
+    ) -> None:
         self.recipe, self.journal, self.progress = recipe, journal, progress
         self.society: Society = recipe.society
         self.next_step = next_step
@@ -34,13 +38,17 @@ class Learner:
         self._require_text(set(adoptions))
         rounds = self._rounds(histories, owned, adoptions)
         shown = {*adoptions, *(row.negative for rows in rounds for row in rows if row.negative)}
-        self.journal.add_items(population.catalogue[item] for item in shown)
-        first = self.next_step
+        journal, first = self.journal, self.next_step
+        if journal:
+            if any(steps.start == first and name != lesson for name, steps in journal.lessons().items()):
+                raise AgentCFError(f"{journal.folder} has since learned other data. Use --from with it.")
+            journal.add_items(population.catalogue[item] for item in shown)
         with self.progress.task(f"Learning ({lesson})", len(adoptions)) as advance:
 
             async def take(step: Step) -> None:
                 await self.recipe.take(step)
-                self.journal.add_step(step)
+                if journal:
+                    journal.add_step(step)
                 population.apply(step)
                 advance(step.user is not None)
 
@@ -48,20 +56,22 @@ class Learner:
                 numbers = range(self.next_step, self.next_step + len(rows))
                 self.next_step = numbers.stop
                 steps = {number: Step(number, *row) for number, row in zip(numbers, rows, strict=True)}
-                for done in self.journal.steps(numbers.start, numbers.stop):
+                for done in journal.steps(numbers.start, numbers.stop) if journal else ():
                     population.apply(done)
                     advance(steps.pop(done.number).user is not None)
                 await run_all(list(steps.values()), take, caller.options.in_flight, self.recipe.access)
         caller.end_phase()
-        self.journal.add_lesson(lesson, range(first, self.next_step))
+        if journal:
+            journal.add_lesson(lesson, range(first, self.next_step))
 
     def _require_text(self, items: Collection[str]) -> None:
         population = self.society.population
         blank = sum(not population.catalogue[item].has_text for item in items)
         if blank > len(items) / 2:
             raise AgentCFError(
-                f"Agents need item text, and {blank} of the {len(items)} items to learn have none. Give an item "
-                "table with --items FILE, name a column with --set data.title=COLUMN, or run only baselines."
+                f"Agents need item text, and {blank} of the {len(items)} items to learn have none. "
+                "Give an item table with --items FILE, name a column with --set data.title=COLUMN, "
+                "or run only baselines."
             )
 
     def _rounds(

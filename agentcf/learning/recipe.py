@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from agentcf.agents.society import Society
@@ -24,6 +24,8 @@ class Row(NamedTuple):
 class Recipe(ABC):
     society: Society
     seed: int
+    chooses: bool = field(default=True, kw_only=True)
+    """False is an ablation: the agent is only told what its person chose."""
 
     @abstractmethod
     def stages(self, rounds: Sequence[Sequence[Row]]) -> Iterator[Sequence[Row]]:
@@ -41,6 +43,8 @@ class Recipe(ABC):
         self, step: Step, persona: Persona, shown: dict[str, str], explain: bool = False
     ) -> Choice | None:
         """`shown` maps each item to its memory, in the order of showing."""
+        if not self.chooses:
+            return Choice(tuple(shown), step.item)
         request = self.society.voice.options_for("choose", persona, list(shown.values()), explain)
         value = noted(step, await self.society.caller.choose("choose", request))
         if value is None:

@@ -5,6 +5,10 @@ from agentcf.llm.protocol import Model
 
 
 def open_model(options: ModelOptions) -> Model:
+    if options.workers:
+        from agentcf.llm.embedded.pool import PooledModel
+
+        return PooledModel(options)
     if options.embedded:
         from agentcf.llm.embedded.model import EmbeddedModel
 

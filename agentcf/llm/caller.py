@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Protocol
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
 from agentcf.errors import AgentCFError
+from agentcf.llm.limits import Budget, Gate
 from agentcf.llm.options import ModelOptions
 from agentcf.llm.protocol import Model, Options, Rating, Reply, Request, Unavailable, Writing
 from agentcf.seeding import digest
@@ -37,17 +38,29 @@ class CallLog(Protocol):
 
     def add_call(self, key: str, purpose: str, reply: Reply, faults: int) -> int: ...
 
+    def usage(self) -> dict[str, Any]: ...
+
     def release_failures(self) -> None:
         """Keep the unusable replies on record, but ask again rather than replay them."""
 
 
 class Caller:
-    def __init__(self, open_model: Callable[[], Model], options: ModelOptions, log: CallLog) -> None:
-        self._open_model = open_model
+    """`announce` runs before the first request that the log cannot answer."""
+
+    def __init__(
+        self,
+        open_model: Callable[[], Model],
+        options: ModelOptions,
+        log: CallLog,
+        announce: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        self._open_model, self._announce = open_model, announce
         self._model: Model | None = None
         self.options = options
         self.log = log
-        self._slots = asyncio.Semaphore(options.in_flight)
+        self._gate = Gate(options, Budget(options, log.usage()), self._sleep)
+        self._first = asyncio.Lock()
+        self._metered: set[int] | None = None
         self._pending: dict[str, asyncio.Future[Answer]] = {}
         self._stopping = asyncio.Event()
         self._stop: Exception | None = None
@@ -73,7 +86,18 @@ class Caller:
             raise self._too_many_failures()
         self._asked = self._failed = 0
 
+    @contextlib.contextmanager
+    def meter(self) -> Iterator[set[int]]:
+        """Collects the calls that answers rest on, whether they are sent now or replayed."""
+        calls = self._metered = set[int]()
+        try:
+            yield calls
+        finally:
+            self._metered = None
+
     async def close(self) -> None:
+        if self._stop:
+            await asyncio.gather(*self._pending.values(), return_exceptions=True)
         for task in self._pending.values():
             task.cancel()
         if self._model is not None:
@@ -89,7 +113,10 @@ class Caller:
                 self._attempts(operation, purpose, request, check, key)
             )
             task.add_done_callback(lambda _: self._pending.pop(key))
-        return await self._pending[key]
+        answer = await self._pending[key]
+        if self._metered is not None:
+            self._metered.update(answer.calls)
+        return answer
 
     async def _attempts(
         self, operation: Operation, purpose: str, request: Request, check: Check | None, key: str
@@ -99,11 +126,11 @@ class Caller:
             if (found := self.log.find_call(f"{key}.{attempt}")) is None:
                 reply, faults = await self._send(operation, request)
                 reply = _checked(request, reply, check)
-                found = (
-                    self.log.add_call(f"{key}.{attempt}", purpose, reply, faults),
-                    reply.value,
-                    reply.problem,
-                )
+                try:
+                    call = self.log.add_call(f"{key}.{attempt}", purpose, reply, faults)
+                except AgentCFError as error:  # With nowhere to record replies, no more are paid for.
+                    raise self._halt(error) from None
+                found = call, reply.value, reply.problem
             call, value, problem = found
             calls.append(call)
             if problem is None:
@@ -120,8 +147,9 @@ class Caller:
     def _too_many_failures(self) -> AgentCFError:
         self.log.release_failures()
         return AgentCFError(
-            f"{self._failed} of {self._asked} requests got no usable reply in {ATTEMPTS} attempts; the last time, "
-            f"{self._last_problem}. Fix the server and run the same command again, or try another model."
+            f"{self._failed} of {self._asked} requests got no usable reply in {ATTEMPTS} attempts; "
+            f"the last time, {self._last_problem}. "
+            "Fix the server and run the same command again, or try another model."
         )
 
     def _halt(self, error: Exception) -> Exception:
@@ -131,6 +159,17 @@ class Caller:
         return self._stop
 
     async def _send(self, operation: Operation, request: Request) -> tuple[Reply, int]:
+        # The first request to an endpoint goes alone: it checks the address, key, schema and parameters.
+        if not self._reached and not self.options.embedded:
+            async with self._first:
+                if announce := self._announce:
+                    self._announce = None
+                    await announce()
+                if not self._reached:
+                    return await self._retried(operation, request)
+        return await self._retried(operation, request)
+
+    async def _retried(self, operation: Operation, request: Request) -> tuple[Reply, int]:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(Unavailable),
             wait=_wait,
@@ -141,16 +180,15 @@ class Caller:
         try:
             reply: Reply = await retrying(self._once, operation, request)
         except Unavailable as error:
-            remedy = (
-                "Run the same command again to continue" if self._reached else "Is the server running there?"
-            )
+            absent = error.absent and not self._reached
+            remedy = "Is the server running there?" if absent else "Run the same command again to continue."
             raise self._halt(AgentCFError(f"The model cannot be reached. {error}. {remedy}")) from None
         except AgentCFError as error:
             raise self._halt(error) from None
         return reply, retrying.statistics["attempt_number"] - 1
 
     async def _once(self, operation: Operation, request: Request) -> Reply:
-        async with self._slots:
+        async def ask() -> Reply:
             if self._stop:
                 raise self._stop
             if self._model is None:
@@ -158,6 +196,8 @@ class Caller:
             reply: Reply = await getattr(self._model, operation)(request)
             self._reached = True
             return reply
+
+        return await self._gate.through(request, ask)
 
     def _give_up(self, state: RetryCallState) -> bool:
         error = _error(state)

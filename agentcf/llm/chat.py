@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, create_
 
 from agentcf.errors import AgentCFError
 from agentcf.llm.options import ModelOptions
-from agentcf.llm.protocol import Options, Rating, Reply, Request, Writing, label
+from agentcf.llm.protocol import CHARACTERS_A_TOKEN, Options, Rating, Reply, Request, Writing, label
 
 # The type of a reply's field: free text, one of some labels, or all of them in some order.
 Shape = tuple[tuple[str, Literal["text", "label", "order"], tuple[str, ...]], ...]
@@ -93,10 +93,11 @@ class ChatModel:
         choice = (completion.get("choices") or [{}])[0]
         message, usage = choice.get("message") or {}, completion.get("usage") or {}
         text = message.get("content") or message.get("refusal") or ""
-        reply = Reply(
-            None, str(text), body, usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
-        )
-        _check_not_truncated(body, reply.prompt_tokens)
+        _check_not_truncated(body, usage.get("prompt_tokens") or 0)
+        # A server that reports no usage is still not free.
+        read = usage.get("prompt_tokens") or len(json.dumps(body)) // CHARACTERS_A_TOKEN
+        written = usage.get("completion_tokens") or len(str(text)) // CHARACTERS_A_TOKEN
+        reply = Reply(None, str(text), body, read, written)
         if message.get("refusal") or choice.get("finish_reason") == "content_filter":
             return replace(reply, problem="the model refused")
         try:

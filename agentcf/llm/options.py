@@ -17,20 +17,34 @@ class ModelOptions(Settings):
     """The address of a server of your own, such as `http://localhost:11434/v1`."""
     api_key_env: str | None = None
     """The environment variable that holds the key. With `base_url`, no other key is ever sent."""
-    concurrency: int | None = Field(None, ge=1, le=1000)
+    concurrency: int | None = Field(default=None, ge=1, le=1000)
     """Requests in flight. Empty means 16, or 512 for the embedded model, which batches them."""
-    temperature: float | None = Field(0.0, ge=0, le=2)
+    temperature: float | None = Field(default=0.0, ge=0, le=2)
     """Empty leaves it to the server."""
-    max_tokens: int = Field(2048, ge=16)
+    max_tokens: int = Field(default=2048, ge=16)
     """The longest reply from an endpoint, hidden reasoning included."""
     reasoning_effort: str | None = None
     """Passed on to reasoning models."""
-    timeout: float = Field(120.0, gt=0)
+    timeout: float = Field(default=120.0, gt=0)
     """Seconds to wait for one reply."""
-    retries: int = Field(8, ge=0, le=100)
+    retries: int = Field(default=8, ge=0, le=100)
     """Further tries after a transport failure, before the run stops."""
-    max_failures: float = Field(0.2, ge=0, le=1)
+    max_failures: float = Field(default=0.2, ge=0, le=1)
     """The share of requests that may end without a usable reply, before the run stops."""
+    budget_usd: float = Field(default=5.0, ge=0)
+    """The most that a run may spend, over all the times that it is continued."""
+    input_price: float | None = Field(default=None, ge=0)
+    """Dollars for a million prompt tokens. Empty means the price in LiteLLM's list."""
+    output_price: float | None = Field(default=None, ge=0)
+    """Dollars for a million written tokens. Give both prices or neither."""
+    budget_tokens: int = Field(default=2_000_000, ge=0)
+    """The cap on tokens that applies while the price is unknown."""
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    """A rate limit to keep to."""
+    tokens_per_minute: float | None = Field(default=None, gt=0)
+    """A rate limit to keep to."""
+    workers: int | None = Field(default=None, ge=1, le=1000)
+    """Run the embedded model as this many Ray actors. It needs the `ray` extra."""
     device: Literal["cpu", "cuda", "mps"] | None = None
     """Where the embedded model runs. Empty means the best there is."""
     dtype: Literal["float32", "bfloat16"] | None = None
@@ -74,7 +88,11 @@ class ModelOptions(Settings):
         return name
 
     @model_validator(mode="after")
-    def _address_needs_endpoint(self) -> "ModelOptions":
+    def _consistent(self) -> "ModelOptions":
         if self.base_url and self.embedded:
             raise ValueError("an address needs the name of a model there; add --model openai/NAME")
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("give both input_price and output_price")
+        if self.workers and not self.embedded:
+            raise ValueError("workers are for the embedded model; for an endpoint, raise --concurrency")
         return self

@@ -5,6 +5,9 @@ from typing import Any, Protocol
 
 from agentcf.errors import AgentCFError
 
+CHARACTERS_A_TOKEN = 4
+"""For estimates, where no tokenizer is at hand."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Request:

@@ -14,7 +14,7 @@ class Ranker(Protocol):
     """Built from keyword parameters that all have defaults. Two class attributes are optional:
 
     - `search`, a list of parameter sets. The one that does best on validation data is used.
-    - `needs`, which is "model" or "memories" for a ranker that reads `Training.society`.
+    - `needs`: "text" or "ratings" in the data, or "model" or "memories" to read `Training.agents`.
     """
 
     def fit(self, training: Training) -> None:
@@ -39,3 +39,18 @@ class RatingModel(Ranker, Protocol):
         self, users: Sequence[str], items: Sequence[str], times: ArrayLike | None = None
     ) -> NDArray[np.float64]:
         """A rating for each pair, within the scale. Times are in microseconds."""
+
+
+class Policy(Protocol):
+    """Learns online. Users and items are numbered from 0. It is built and searched as a ranker is."""
+
+    def start(self, users: int, items: int, features: NDArray[np.float64] | None, seed: int) -> None:
+        """Forget everything. `features` has a row an item; without it, items are one-hot."""
+
+    def choose(self, user: int, candidates: Sequence[int]) -> int:
+        """One of the candidates. They come in random order, so the first may win a tie. No state changes."""
+
+    def learn(self, user: int, item: int, payoff: float) -> None: ...
+
+    def clusters(self) -> tuple[float, int]:
+        """How many clusters of users there are (the mean over items), and how many of items."""

@@ -33,6 +33,7 @@ class Entrant:
     base: str
     variant: str
     make: Any
+    optional: bool = False
 
     @property
     def name(self) -> str:
@@ -42,15 +43,19 @@ class Entrant:
     def needs(self) -> str | None:
         return getattr(self.make, "needs", None)
 
+    @property
+    def has_agents(self) -> bool:
+        return self.needs in ("model", "memories")
+
 
 def entrant(name: str, own: dict[str, Any] | None = None) -> Entrant:
     """`own` holds classes given from Python, by name."""
-    base, _, variant = name.partition(":")
+    base, _, variant = name.removesuffix("?").partition(":")
     known = {**registered(), **(own or {})}
     if base not in known:
         raise AgentCFError(f"rankers: there is no ranker '{base}'. {suggest(base, known)}")
     make = known[base]
-    found = Entrant(base, variant, make.load() if isinstance(make, EntryPoint) else make)
+    found = Entrant(base, variant, make.load() if isinstance(make, EntryPoint) else make, name.endswith("?"))
     variants = CONTROLS if found.needs == "memories" else (FULL,)
     if variant and variant not in variants:
         raise AgentCFError(f"rankers: {base} has no variant '{variant}'. {suggest(variant, variants)}")

@@ -28,6 +28,7 @@ class Indexed:
         self.shape = (len(self.user_ids), len(self.item_ids))
         self._user_rows = {user: row for row, user in enumerate(self.user_ids)}
         self._item_rows = {item: row for row, item in enumerate(self.item_ids)}
+        self._last: tuple[object, Indices] = None, self.items[:0]
 
     def user_row(self, user: str) -> int:
         """-1 for an unknown user."""
@@ -35,7 +36,13 @@ class Indexed:
 
     def item_rows(self, items: Sequence[str]) -> Indices:
         """-1 for each unknown item."""
-        return np.array([self._item_rows.get(item, -1) for item in items], np.int32)
+        # Ranking a whole catalogue asks about one tuple again and again.
+        if items is not self._last[0] or not isinstance(items, tuple):
+            self._last = items, np.array([self._item_rows.get(item, -1) for item in items], np.int32)
+        return self._last[1]
+
+    def user_rows(self, users: Sequence[str]) -> Indices:
+        return np.array([self.user_row(user) for user in users], np.int32)
 
     @cached_property
     def matrix(self) -> Any:

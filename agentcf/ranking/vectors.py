@@ -28,6 +28,7 @@ class History:
     are few) and by their number.
     """
 
+    needs = "text"
     WEIGHTS = ("identity", "adopters", "popularity")
 
     def __init__(self, identity: float = 2.0, adopters: float = 6.0, popularity: float = 0.0) -> None:
@@ -80,21 +81,22 @@ class History:
             self._identities.update(zip(new, self._embed(new), strict=True))
         return np.array([self._identities[item] for item in items], np.float32).reshape(-1, self.space.width)
 
+    def taste(self, user: str) -> Vectors:
+        return self.tastes.get(user, self.nothing)
+
     def item_vector(self, item: str) -> Vectors:
-        vector: Vectors = self.weights[:2] @ [
-            self.identities([item])[0],
-            self.audiences.get(item, self.nothing),
-        ]
+        parts = np.stack([self.identities([item])[0], self.audiences.get(item, self.nothing)])
+        vector: Vectors = self.weights[:2] @ parts
         return vector
 
     def signals(self, user: str, items: Sequence[str]) -> Floats:
-        taste = self.tastes.get(user, self.nothing)
-        audience = [self.audiences[item] @ taste if item in self.audiences else 0.0 for item in items]
+        taste = self.taste(user)
+        audience = np.array([self.audiences[i] @ taste if i in self.audiences else 0.0 for i in items])
         adopters = np.log1p([self.counts.get(item, 0) for item in items])
-        return np.column_stack([self.identities(items) @ taste, audience, adopters])
+        return np.array([self.identities(items) @ taste, audience, adopters], np.float64).T
 
     def score(self, user: str, items: Sequence[str]) -> Floats:
-        return self.signals(user, items) @ self.weights
+        return np.asarray(self.signals(user, items) @ self.weights)
 
     async def tune(self, cases: Sequence[Case]) -> dict[str, float]:
         examples = []
@@ -114,7 +116,7 @@ class History:
         if self._index is None:
             self._build_index()
         wanted = count + len(exclude)
-        query = np.append(self.tastes.get(user, self.nothing), np.float32([1, 0, 0, 0]))[None]
+        query = np.append(self.taste(user), np.array([1, 0, 0, 0], np.float32))[None]
         if isinstance(self._index, faiss.IndexRefine):
             self._index.k_factor = max(2, SHORTLIST / wanted)
         scores, rows = self._index.search(query, min(wanted, len(self._ids)))
@@ -162,7 +164,7 @@ class Fast(History):
         super().fit(training)
 
     def histories(self, training: Training) -> Mapping[str, Sequence[str]]:
-        return {name: user.partners() for name, user in sorted(self.population.users.items())}
+        return {name: user.cited() for name, user in sorted(self.population.users.items())}
 
     def _written(self, agents: Mapping[str, Agent]) -> dict[str, Vectors]:
         gists = {name: summary.gist for name, agent in agents.items() if (summary := agent.summary())}

@@ -12,8 +12,9 @@ from filelock import FileLock, Timeout
 from agentcf.data.item import Item
 from agentcf.errors import AgentCFError
 from agentcf.llm.protocol import Reply
-from agentcf.store.reader import ENTRY, FILE, Reader
-from agentcf.store.records import Step
+from agentcf.store.mounts import on_network
+from agentcf.store.reader import ENTRY, FILE, LAST, Reader
+from agentcf.store.records import Entry, Kind, Step
 from agentcf.store.schema import MIGRATIONS
 
 
@@ -39,7 +40,8 @@ class Journal(Reader):
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self.folder / FILE)
-        db.execute("PRAGMA journal_mode = WAL")
+        # A write-ahead log needs shared memory, which network file systems do not give.
+        db.execute(f"PRAGMA journal_mode = {'TRUNCATE' if on_network(self.folder) else 'WAL'}")
         db.execute("PRAGMA synchronous = NORMAL")
         return db
 
@@ -69,10 +71,36 @@ class Journal(Reader):
             ) from error
 
     def clear(self) -> None:
-        """Forget the preparations of a run that never got a reply."""
+        """Forget the preparations of a run that never got a reply of its own."""
         with self._writing() as db:
-            for table in ("meta", "tables", "users", "items", "lessons"):
+            for table in ("meta", "tables", "users", "items", "lessons", "steps", "memories", "calls"):
                 db.execute(f"DELETE FROM {table}")
+
+    def inherit(self, parent: Reader, end: int = LAST) -> None:
+        """Become a copy of another run's population, replies and data, with its steps before `end`.
+
+        Results and spending stay behind. Until `origin` is recorded, the copy counts as not made.
+        """
+        with self._writing() as db:
+            parent.db.backup(db)
+            db.execute("DELETE FROM meta WHERE key IN ('identity', 'origin', 'state')")
+            db.execute("DELETE FROM meta WHERE key LIKE 'results%'")
+            db.execute("DELETE FROM tables WHERE name = 'scores'")
+            db.execute("DELETE FROM usage")
+            for table, column in (("steps", "number"), ("memories", "step"), ("lessons", "first")):
+                db.execute(f"DELETE FROM {table} WHERE {column} >= ?", (end,))
+            if end < LAST:
+                db.execute("DELETE FROM users")
+                db.execute("DELETE FROM meta WHERE key = 'adding'")
+        self.set_meta(origin=parent.signature())
+
+    def forget(self, kind: Kind, agent: str, after: int) -> None:
+        with self._writing() as db:
+            db.execute("DELETE FROM memories WHERE kind = ? AND agent = ? AND step > ?", (kind, agent, after))
+
+    def add_entry(self, entry: Entry) -> None:
+        with self._writing() as db:
+            _insert(db, [entry])
 
     def set_meta(self, **values: object) -> None:
         with self._writing() as db:
@@ -115,10 +143,7 @@ class Journal(Reader):
                     str(step.calls),
                 ),
             )
-            db.executemany(
-                f"INSERT INTO memories ({ENTRY}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                [(e.kind, e.agent, e.step, e.part, e.text, e.source, e.gist, e.call) for e in step.entries],
-            )
+            _insert(db, step.entries)
 
     def find_call(self, key: str) -> tuple[int, Any, str | None] | None:
         found = self.rows("SELECT id, value, problem FROM calls WHERE key = ?", key)
@@ -140,3 +165,10 @@ class Journal(Reader):
                 """UPDATE calls SET key = NULL WHERE problem IS NOT NULL AND substr(key, 1, 32) NOT IN
                    (SELECT substr(key, 1, 32) FROM calls WHERE problem IS NULL AND key IS NOT NULL)"""
             )
+
+
+def _insert(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
+    db.executemany(
+        f"INSERT INTO memories ({ENTRY}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [(e.kind, e.agent, e.step, e.part, e.text, e.source, e.gist, e.call) for e in entries],
+    )

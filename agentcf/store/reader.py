@@ -2,18 +2,21 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
 from agentcf.data.item import Item
 from agentcf.errors import AgentCFError
-from agentcf.store.records import Choice, Entry, Kind, Step
+from agentcf.seeding import digest
+from agentcf.store.records import Call, Choice, Entry, Kind, Step
 from agentcf.store.schema import FORMAT
 
 FILE = "journal.db"
 LAST = 2**62
 ENTRY = "kind, agent, step, part, text, source, gist, call"
+LISTED = "SELECT value FROM json_each(?)"
 USAGE = ("requests", "prompt_tokens", "completion_tokens", "unusable", "faults")
 
 
@@ -57,6 +60,15 @@ class Reader:
         found = self.rows("SELECT value FROM meta WHERE key = ?", key)
         return json.loads(found[0][0]) if found else None
 
+    def signature(self) -> str:
+        """Differs between runs that would hand on different populations."""
+        return digest(self.meta("identity"), self.meta("edits"))
+
+    def experiments(self) -> dict[str, Any]:
+        """The latest results of each experiment."""
+        rows = self.rows("SELECT key, value FROM meta WHERE key LIKE 'results %' ORDER BY key")
+        return {key.removeprefix("results "): json.loads(value) for key, value in rows}
+
     def table(self, name: str) -> bytes | None:
         found = self.rows("SELECT parquet FROM tables WHERE name = ?", name)
         return found[0][0] if found else None
@@ -77,9 +89,7 @@ class Reader:
         if ids is None:
             rows = self.rows("SELECT * FROM items ORDER BY id")
         else:
-            rows = self.rows(
-                "SELECT * FROM items WHERE id IN (SELECT value FROM json_each(?))", json.dumps(ids)
-            )
+            rows = self.rows(f"SELECT * FROM items WHERE id IN ({LISTED})", json.dumps(ids))
         return {row[0]: Item(row[0], row[1], tuple(json.loads(row[2])), row[3]) for row in rows}
 
     def lessons(self) -> dict[str, range]:
@@ -101,7 +111,10 @@ class Reader:
         ):
             steps = {
                 row[0]: Step(
-                    *row[:4],
+                    number=row[0],
+                    item=row[1],
+                    user=row[2],
+                    negative=row[3],
                     choices=[Choice(tuple(shown), *rest) for shown, *rest in json.loads(row[4])],
                     calls=json.loads(row[5]),
                     failed=bool(row[6]),
@@ -114,6 +127,28 @@ class Reader:
                     steps[row[2]].entries.append(Entry(*row))
             yield from steps.values()
             first = rows[-1][0] + 1
+
+    def calls(self, ids: Iterable[int]) -> list[Call]:
+        query = (
+            f"SELECT id, purpose, problem, sent, reply, value FROM calls WHERE id IN ({LISTED}) ORDER BY id"
+        )
+        return [
+            Call(number, purpose, problem, json.loads(sent), json.loads(reply), json.loads(value))
+            for number, purpose, problem, sent, reply, value in self.rows(query, json.dumps(list(ids)))
+        ]
+
+    def usage_of(self, ids: Iterable[int]) -> dict[str, int]:
+        sums = "count(), total(prompt_tokens), total(completion_tokens)"
+        query = f"SELECT {sums} FROM calls WHERE id IN ({LISTED})"
+        return dict(zip(USAGE, map(int, self.rows(query, json.dumps(list(ids)))[0]), strict=False))
+
+    def learning_curve(self, points: int = 12) -> list[tuple[int, float]]:
+        """The share of right first choices in each stretch of training, by interactions learned."""
+        span = (self.rows("SELECT max(number) FROM steps")[0][0] or 0) + 1
+        query = "SELECT count(correct), avg(correct) FROM steps WHERE number >= ? AND number < ?"
+        stretches = [self.rows(query, span * n // points, span * (n + 1) // points)[0] for n in range(points)]
+        learned = accumulate(count for count, _ in stretches)
+        return [(n, round(right, 4)) for n, (count, right) in zip(learned, stretches, strict=True) if count]
 
     def step_counts(self) -> dict[str, int]:
         steps, failed = self.rows("SELECT count(user), total(failed) FROM steps")[0]

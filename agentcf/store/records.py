@@ -1,7 +1,8 @@
 """What learning leaves behind."""
 
+import json
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Kind = Literal["user", "item"]
 
@@ -41,3 +42,32 @@ class Step:
     entries: list[Entry] = field(default_factory=list)
     calls: list[int] = field(default_factory=list)
     failed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One request to the model, with the raw reply and the value that was read from it."""
+
+    id: int
+    purpose: str
+    problem: str | None
+    sent: Any
+    reply: str
+    value: Any
+
+    @property
+    def parsed(self) -> str:
+        return json.dumps(self.value, ensure_ascii=False)
+
+    @property
+    def prompt(self) -> str:
+        """What was sent, laid out for reading."""
+        if isinstance(self.sent, list):
+            return "\n\n".join(dict.fromkeys(f"{part['prompt']}\n> {part['lead']}…" for part in self.sent))
+        if isinstance(self.sent, dict) and "messages" in self.sent:
+            return "\n\n".join(message["content"] for message in self.sent["messages"])
+        if isinstance(self.sent, dict) and "contexts" in self.sent:
+            scored = self.sent["scored"]
+            after = scored if isinstance(scored, str) else " / ".join(scored)
+            return "\n\n".join([*self.sent["contexts"], f"Scored after each: {after}"])
+        return str(self.sent or "")

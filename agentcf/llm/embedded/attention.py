@@ -112,10 +112,10 @@ class TreeAttention:
         if self.bias.shape[2] != group * BLOCK:
             self.bias = self.bias.repeat(1, 1, group, 1)
         key, value = (
-            x.index_select(0, self.keys).unflatten(0, (self.count, -1)).transpose(1, 2).contiguous()
+            torch.unflatten(x.index_select(0, self.keys), 0, (self.count, -1)).transpose(1, 2).contiguous()
             for x in (key, value)
         )
-        query = query.unflatten(0, (self.count, BLOCK)).transpose(1, 2)
+        query = torch.unflatten(query, 0, (self.count, BLOCK)).transpose(1, 2)
         out = _attention(query.reshape(self.count, -1, group * BLOCK, width), key, value, self.bias, scale)
         return out.reshape(self.count, heads, BLOCK, -1).transpose(1, 2).flatten(0, 1)[None]
 

@@ -52,7 +52,6 @@ class EmbeddedModel:
         return await reply
 
     async def _serve(self) -> None:
-        run = asyncio.get_running_loop().run_in_executor
         while self._waiting:
             # Those who were just answered are about to ask again; a fuller batch shares more.
             seen = 0
@@ -60,8 +59,7 @@ class EmbeddedModel:
                 await asyncio.sleep(GATHER_SECONDS)
             batch, self._waiting = self._waiting, []
             try:
-                self._operations = self._operations or await run(self._thread, self._load)
-                replies = await run(self._thread, self._operations.answer, [request for request, _ in batch])
+                replies = await self.answer([request for request, _ in batch])
             except Exception as error:
                 for _, future in batch:
                     if not future.done():
@@ -71,8 +69,14 @@ class EmbeddedModel:
                 if not future.done():
                     future.set_result(reply)
 
-    def _load(self) -> "Operations":
-        from agentcf.llm.embedded.loading import load
-        from agentcf.llm.embedded.operations import Operations
+    async def answer(self, requests: list[Request]) -> list[Reply]:
+        run = asyncio.get_running_loop().run_in_executor
+        self._operations = self._operations or await run(self._thread, open_operations, self.options)
+        return await run(self._thread, self._operations.answer, requests)
 
-        return Operations(*load(self.options), self.options)
+
+def open_operations(options: ModelOptions) -> "Operations":
+    from agentcf.llm.embedded.loading import load
+    from agentcf.llm.embedded.operations import Operations
+
+    return Operations(*load(options), options)

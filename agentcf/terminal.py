@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich import progress as bars
 from rich.console import Console
@@ -16,7 +17,8 @@ LOG_SECONDS = 30
 
 def console(stderr: bool = False) -> Console:
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=120 if piped else None)
+    literal: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
+    return Console(stderr=stderr, force_jupyter=False, width=120 if piped else None, **literal)
 
 
 class TerminalProgress(Progress):

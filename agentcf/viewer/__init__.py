@@ -1,0 +1,1 @@
+"""A read-only web application over one run's journal."""

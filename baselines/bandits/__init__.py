@@ -1,0 +1,1 @@
+"""Collaborative bandits: COFIBA and the policies that it is compared with."""

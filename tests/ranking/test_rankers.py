@@ -1,0 +1,87 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import agentcf
+from agentcf import AgentCFError
+from agentcf.ranking import vectors
+from agentcf.testing import RankerContract
+from tests.support.models import Coin, Hearsay, Overlap
+from tests.support.running import covers, exported, ndcg, run
+from tests.support.shop import shop
+
+
+class TestHistory(RankerContract):
+    make = vectors.History
+
+
+def test_controls_take_away_what_they_say(tmp_path):
+    finished = run(tmp_path, Hearsay(), rankers="B,B:untrained,B:identity,B:swapped,llmrank", data=shop(users=66))
+    assert ndcg(finished, "B")["low"] > 0.6
+    for control in ("B:untrained", "B:identity", "llmrank"):
+        assert covers(ndcg(finished, control), 0.454, slack=0.04)
+    assert ndcg(finished, "B:swapped")["mean"] < ndcg(finished, "B")["low"]
+    assert finished.results["verdict"][0].startswith("B is better than B:untrained")
+
+
+def test_blend_learns_to_ignore_a_model_that_guesses(tmp_path):
+    finished = run(tmp_path, Coin(), rankers="blend,fast,B")
+    assert ndcg(finished, "blend")["mean"] > ndcg(finished, "fast")["mean"] - 0.08 > ndcg(finished, "B")["high"]
+    assert finished.results["rankers"]["fast"]["usage"]["requests"] == 0
+
+
+def test_tuning_never_sees_the_test_targets(tmp_path):
+    last = pl.col("timestamp") == pl.col("timestamp").max().over("user_id")
+    chosen = []
+    for name in ("a", "b"):
+        data = shop().with_columns(item_id=pl.when(last).then(pl.lit(name) + pl.col("user_id")).otherwise("item_id"))
+        results = run(tmp_path / name, Overlap(), data=data, rankers="blend,history,wals").results
+        chosen.append([scores["parameters"] for scores in results["rankers"].values()])
+    assert chosen[0] == chosen[1]
+
+
+def test_a_class_of_ones_own_is_a_ranker(tmp_path):
+    class Broken:
+        def fit(self, training):
+            pass
+
+        def score(self, user, items):
+            return [np.nan] * len(items)
+
+    class Flat(Broken):
+        def score(self, user, items):
+            return [0] * len(items)
+
+    assert ndcg(run(tmp_path, Coin(), rankers=[Flat]), "Flat")["mean"] == pytest.approx(0.4544, abs=1e-4)
+    with pytest.raises(AgentCFError, match="finite"):
+        run(tmp_path, Coin(), rankers=[Broken])
+
+
+def test_recommendations_are_new_fitting_and_backed_by_notes(trained):
+    picks = trained.recommend("u0", 3)
+    assert not {pick.item.id for pick in picks} & set(shop().filter(user_id="u0")["item_id"])
+    assert all("jazz" in pick.item.title for pick in picks)
+    assert {note.agent for note in picks[0].user_notes} == {"u0"}
+    assert {note.agent for note in picks[0].item_notes} == {picks[0].item.id}
+
+
+def test_the_approximate_index_finds_what_the_exact_one_does(trained, monkeypatch):
+    exact = [pick.item.id for pick in trained.recommend("u1", 4)]
+    monkeypatch.setattr(vectors, "EXACT_ITEMS", 10)
+    assert [pick.item.id for pick in agentcf.Run(trained.folder).recommend("u1", 4)] == exact
+
+
+def test_a_population_takes_new_users_and_items_without_training_again(tmp_path):
+    finished, model = run(tmp_path / "run", Overlap()), Overlap()
+    before = exported(finished)
+    more = pl.DataFrame({"user": ["new", "new", "u0"], "item": ["i1", "fresh", "fresh"]})
+    items = pl.DataFrame({"item": ["fresh", "cold"], "title": ["Gardening at night", "Sailing for two"]})
+    assert finished.learn(more, items, warm=True, model=model) == 4
+    assert len(model.prompts) < 12
+    assert [note.source for note in finished.item("fresh").notes] != []
+    assert "sailing" in finished.item("cold").summary
+    assert "gardening" in finished.recommend("new", 1)[0].item.title
+    assert finished.learn(more, items, warm=True, model=model) == 0
+    # What was added might be a test row, so a run that starts from this one leaves it out.
+    assert exported(run(tmp_path / "child", model, from_run=finished)).startswith(before[:2000])
+    assert finished.replay()["steps"] == 60 * 7
