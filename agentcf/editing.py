@@ -64,7 +64,7 @@ async def effect(
     places = []
     for each in (folder, copy):
         async with revived(each, model, settings) as (_, acts):
-            scores = await acts.ranks(acts.persona(user), list(map(acts.shown, items)))
+            scores = await acts.ranks(acts.persona(user), items)
         if scores is None:
             raise AgentCFError(f"The copy is in {copy}, but the model gave no usable ranking.")
         places.append(_places(scores))

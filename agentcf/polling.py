@@ -120,6 +120,7 @@ def _segments(recommender: Recommender, count: int, most: int) -> dict[str, list
     tastes = np.stack([recommender.ranker.taste(user) for user in users])
     groups = max(1, min(most, len(users) // SMALLEST_SEGMENT))
     means = faiss.Kmeans(tastes.shape[1], groups, nredo=5, spherical=True, min_points_per_centroid=1)
+    means.cp.init_method = faiss.ClusteringInitMethod_KMEANS_PLUS_PLUS
     means.train(tastes)
     assigned = means.assign(tastes)[1]
     segments = {}

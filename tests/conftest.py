@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +8,8 @@ from tests.support.running import run
 from tests.support.server import serving
 from tests.support.shop import shop
 
+# The suite runs as several processes, whose threads would fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -34,7 +34,9 @@ def test_diff_is_word_by_word(tmp_path):
     assert " ".join(words for change, words in changes if change != "removed") == second.text
 
 
-@pytest.mark.parametrize("query", ["sci-fi", "Schindler's", "Schindler\u2019s", "SCI-FI jazz", "éMILE", "100%", "[bold]"])
+@pytest.mark.parametrize(
+    "query", ["sci-fi", "Schindler's", "Schindler\u2019s", "SCI-FI jazz", "éMILE", "100%", "[bold]"]
+)
 def test_search_takes_words_as_they_are_typed(hostile, query):
     assert len(hostile.search(query, 3)) == 3
 
@@ -45,17 +47,24 @@ def test_search_has_no_wild_cards(hostile, query):
 
 
 def test_search_by_meaning(trained):
-    assert all("astronomy" in text for text in trained.search("stars and telescopes", 5, meaning=True)["text"])
+    assert all(
+        "astronomy" in text for text in trained.search("stars and telescopes", 5, meaning=True)["text"]
+    )
 
 
 def test_trace_follows_a_phrase_to_where_it_began(tmp_path):
     class Rumour(Overlap):
         def text(self, request, field):
-            knows = "zither" in request.prompt or ("You really chose: The jazz guide no0" in request.prompt and field.name == "taste")
+            knows = "zither" in request.prompt or (
+                "You really chose: The jazz guide no0" in request.prompt and field.name == "taste"
+            )
             return super().text(request, field) + " zither" * knows
 
     finished = run(tmp_path, Rumour())
-    chains = [finished.trace(f"user:{user}", "Zither") for user in finished.search("zither", 99).filter(kind="user")["agent"]]
+    chains = [
+        finished.trace(f"user:{user}", "Zither")
+        for user in finished.search("zither", 99).filter(kind="user")["agent"]
+    ]
     chain = max(chains, key=len)
     assert len(chain) >= 3
     assert chain["source"].to_list() == [*chain["agent"][1:], "i0"]
@@ -69,11 +78,16 @@ def test_what_if_changes_a_copy_and_its_ranking(tmp_path):
 
     original = run(tmp_path / "run", Literal())
     before = exported(original)
-    table = original.what_if("u0", tmp_path / "edited", summary="I like sailing.", model=Literal()).frames()[0]
+    table = original.what_if("u0", tmp_path / "edited", summary="I like sailing.", model=Literal()).frames()[
+        0
+    ]
     assert "jazz" in table.filter(table["B before"] == 1)["Item"].item()
     assert "sailing" in table.filter(table["B after"] == 1)["Item"].item()
     assert agentcf.Run(tmp_path / "edited").user("u0").summary == "I like sailing."
-    assert run(tmp_path / "scored", Literal(), from_run=tmp_path / "edited").user("u0").summary == "I like sailing."
+    assert (
+        run(tmp_path / "scored", Literal(), from_run=tmp_path / "edited").user("u0").summary
+        == "I like sailing."
+    )
     original.what_if("u0", tmp_path / "reverted", revert=original.user("u0").notes[1].step, model=Literal())
     assert len(agentcf.Run(tmp_path / "reverted").user("u0").notes) == 2
     assert exported(original) == before

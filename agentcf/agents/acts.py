@@ -1,8 +1,10 @@
 """What agents can be asked outside training. Each act gives None where no usable reply came."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from agentcf.agents.society import Society
 from agentcf.agents.voice import Persona
@@ -62,7 +64,26 @@ class Acts:
         value = (await self.society.caller.choose("pick", request)).value
         return None if value is None else int(value["index"])
 
-    async def ranks(self, persona: Persona, offers: Sequence[str]) -> list[float] | None:
+    async def ranks(
+        self, persona: Persona, items: Sequence[str], shown: Sequence[str] = ()
+    ) -> list[float] | None:
+        """A score for each item. `shown` takes the place of their memories.
+
+        Any memory, even an unrelated one, makes a user's words likelier than a bare identity does.
+        So where only some items have one, their mean gain over their own identities is taken out.
+        """
+        shown = shown or list(map(self.shown, items))
+        bare = list(map(self.society.voice.identity, items))
+        learned = [text != identity for text, identity in zip(shown, bare, strict=True)]
+        if not self.by_likelihood or len(set(learned)) == 1:
+            return await self._rank(persona, shown)
+        scores, without = await asyncio.gather(self._rank(persona, shown), self._rank(persona, bare))
+        if scores is None or without is None:
+            return None
+        gain = fmean(a - b for a, b, has in zip(scores, without, learned, strict=True) if has)
+        return [score - gain * has for score, has in zip(scores, learned, strict=True)]
+
+    async def _rank(self, persona: Persona, offers: Sequence[str]) -> list[float] | None:
         request = self.society.voice.options_for("rank", persona, offers)
         scores: list[float] | None = (await self.society.caller.rank("rank", request)).value
         return scores

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from agentcf.errors import AgentCFError
 
@@ -61,11 +61,10 @@ def read_bytes(file: File) -> bytes:
 
 def read_utf8(file: File) -> bytes:
     """The file's text as UTF-8, with no byte order mark."""
-    content = read_bytes(file)
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
+    text = UnicodeDammit(read_bytes(file), user_encodings=["utf-8", "windows-1252"])
+    if text.unicode_markup is None or "\0" in text.unicode_markup[:4096]:
         raise AgentCFError(f"{file}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    content = (content if text.encoding == "utf_8" else text.output()).removeprefix(b"\xef\xbb\xbf")
+    content = text.unicode_markup.encode()
     if b"\r" in content[:65536] and b"\r\n" not in content[:65537]:
         content = content.replace(b"\r", b"\n")
     start = 0

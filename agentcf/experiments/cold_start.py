@@ -65,7 +65,9 @@ async def run(lab: Lab, options: Options) -> Findings:
 
         shown = [text for i in case.items if (text := show(i, of_target if i == case.target else of_others))]
         scores = (
-            await speaker.ranks(speaker.persona(case.user), shown) if len(shown) == len(case.items) else None
+            await speaker.ranks(speaker.persona(case.user), case.items, shown)
+            if len(shown) == len(case.items)
+            else None
         )
         target = case.items.index(case.target)
         return float(metrics([place(scores, target, len(shown))])["ndcg@10"][0]) if scores else None
@@ -81,8 +83,8 @@ async def run(lab: Lab, options: Options) -> Findings:
         found.notes.append("Stripped items leave traces in other agents; options.cold=left-out removes them.")
     if acts.by_likelihood:
         found.notes.append(
-            "Under likelihood scoring any memory can lift an item over a bare identity. "
-            "The distinct neighbours and the two all-ten rows control for that."
+            "Under likelihood scoring any memory lifts an item over a bare identity, so that mean lift is "
+            "taken out. The distinct neighbours and the two all-ten rows are further controls."
         )
     for item in dict.fromkeys(targets.values()):
         turns: list[tuple[str, object]] = [("identity", voice.identity(item))]

@@ -161,7 +161,7 @@ def _sorted(
             f"No such model or address. {told}. Check --model, and that --base-url ends in /v1."
         )
     if status is None or status in (408, 409, 429) or status >= 500:
-        absent = status is None or (status == 500 and "connect" in message.lower())
+        absent = status is None or (status in (408, 500) and "connect" in message.lower())
         return Unavailable(told, wait=_retry_after(headers, message), limited=status == 429, absent=absent)
     if status == 413 or _THIS_PROMPT.search(message):
         return Overflow(f"the server rejected the prompt ({clip(plain(message), 200)})")

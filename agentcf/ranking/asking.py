@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from agentcf.agents.acts import Acts
 from agentcf.agents.embedding import nearest
 from agentcf.agents.population import Agent
 from agentcf.agents.voice import Persona
@@ -27,11 +28,7 @@ class Basic:
     async def score(self, user: str, items: Sequence[str]) -> list[float] | None:
         shown = list(map(self.show, items))
         persona = self.persona(self.society.population.user(user), shown)
-        answer = await self.society.caller.rank(
-            "rank", self.society.voice.options_for("rank", persona, shown)
-        )
-        scores: list[float] | None = answer.value
-        return scores
+        return await Acts(self.society).ranks(persona, items, shown)
 
 
 class WithRecall(Basic):

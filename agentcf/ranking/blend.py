@@ -11,6 +11,9 @@ from agentcf.ranking.training import Training
 from agentcf.ranking.vectors import Fast
 from agentcf.ranking.weights import Floats, fit_weights
 
+TUNING_CASES = 500
+"""Two weights need no more, and each case is a model call."""
+
 
 class Blend:
     needs = "memories"
@@ -39,7 +42,7 @@ class Blend:
 
     async def tune(self, cases: Sequence[Case]) -> dict[str, float]:
         fast = await self.fast.tune(cases)
-        caller = self.training.agents.caller
+        caller, cases = self.training.agents.caller, cases[:: -(-len(cases) // TUNING_CASES)]
         with self.training.progress.task("Tuning blend", len(cases)) as advance:
 
             async def example(case: Case) -> Floats | None:

@@ -152,9 +152,7 @@ async def _agents_likes(lab: Lab, options: Options) -> tuple[dict[str, list[str]
     for user in lab.sample(population.users, options.agents):
         order = keyed(lab.seed, "offered", user).sample(items, len(items))
         jobs += [(user, order[n : n + _GROUP]) for n in range(0, len(order) - _LIKED, _GROUP)]
-    ranked = await lab.each(
-        "Asking agents", jobs, lambda job: acts.ranks(acts.persona(job[0]), list(map(acts.shown, job[1])))
-    )
+    ranked = await lab.each("Asking agents", jobs, lambda job: acts.ranks(acts.persona(job[0]), job[1]))
     # A user with a failed ranking is left out: its unranked items would pass for disliked.
     failed = {user for (user, _), scores in zip(jobs, ranked, strict=True) if scores is None}
     likes: dict[str, list[str]] = {}

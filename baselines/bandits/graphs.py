@@ -51,9 +51,8 @@ class Clusters:
     def neighbours(self, node: int) -> set[int]:
         return self.edges[node] - self._lost[node] if node in self._lost else self.edges[node]
 
-    def cut(self, node: int, others: Collection[int]) -> list[tuple[int, int]]:
-        """Delete edges from one node. Returns each split, as the old cluster and the one that left it."""
-        splits = []
+    def cut(self, node: int, others: Collection[int]) -> Iterator[tuple[int, int]]:
+        """Delete edges from one node, and stop at each split: the old cluster, and the one that left it."""
         for other in sorted(others):
             self._lost.setdefault(node, set()).add(other)
             self._lost.setdefault(other, set()).add(node)
@@ -62,9 +61,8 @@ class Clusters:
                 self._members.get(old, set()).difference_update(part)
                 self._members[self.count] = part
                 self._labels.update(dict.fromkeys(part, self.count))
-                splits.append((old, self.count))
                 self.count += 1
-        return splits
+                yield old, self.count - 1
 
     def _severed(self, a: int, b: int) -> set[int] | None:
         """Search from both ends. Unless they meet, the side that runs out first is a component."""

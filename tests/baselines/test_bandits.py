@@ -39,7 +39,9 @@ def test_with_one_cluster_every_policy_is_linucb_one(policy):
     assert played(policy, 500) == played(LinUCBOne(), 500)
 
 
-@pytest.mark.parametrize("make", [LinUCBInd, LinUCBOne, lambda: CLUB(alpha2=0.5), DynUCB, lambda: COFIBA(alpha2=0.15)])
+@pytest.mark.parametrize(
+    "make", [LinUCBInd, LinUCBOne, lambda: CLUB(alpha2=0.5), DynUCB, lambda: COFIBA(alpha2=0.15)]
+)
 def test_one_hot_items_equal_identity_vectors(make):
     assert played(make(), 400) == played(make(), 400, np.eye(ITEMS))
 
@@ -53,7 +55,9 @@ def test_bounds_and_edge_deletion_on_a_worked_example():
         assert policy.bounds(0, [0, 1]) == pytest.approx([1.241152, 1.048147])
 
 
-@pytest.mark.parametrize("features", [None, np.random.default_rng(0).normal(0, 0.5, (ITEMS, 4))], ids=["one-hot", "dense"])
+@pytest.mark.parametrize(
+    "features", [None, np.random.default_rng(0).normal(0, 0.5, (ITEMS, 4))], ids=["one-hot", "dense"]
+)
 def test_cached_sums_equal_sums_made_afresh(features):
     played(policy := COFIBA(alpha2=0.12), 1500, features)
     assert policy.clusters()[1] > 1
@@ -67,8 +71,10 @@ def test_clusters_are_the_components_of_what_is_left(count, seed):
     rng, graph = random.Random(seed), Clusters(sparse_graph(count, np.random.default_rng(seed)))
     for _ in range(2 * count):
         node = rng.randrange(count)
-        graph.cut(node, [other for other in graph.neighbours(node) if rng.random() < 0.7])
-        total, labels = connected_components([[b in graph.neighbours(a) for b in range(count)] for a in range(count)])
+        list(graph.cut(node, [other for other in graph.neighbours(node) if rng.random() < 0.7]))
+        total, labels = connected_components(
+            np.array([[b in graph.neighbours(a) for b in range(count)] for a in range(count)])
+        )
         assert graph.count == total == len({(label, graph.label(n)) for n, label in enumerate(labels)})
         assert set(graph.members(graph.label(node))) == set(np.flatnonzero(labels == labels[node]))
 
@@ -77,7 +83,9 @@ def impressions(propensity=0.25):
     rng = np.random.default_rng(0)
     items, groups = rng.integers(4, size=6000), rng.integers(2, size=6000)
     clicks = rng.random(6000) < np.where(items == groups, 0.8, 0.1)
-    return pl.DataFrame({"item_id": items, "user_feature_0": groups, "click": clicks * 1, "propensity_score": propensity})
+    return pl.DataFrame(
+        {"item_id": items, "user_feature_0": groups, "click": clicks * 1, "propensity_score": propensity}
+    )
 
 
 def test_replay_keeps_a_quarter_of_the_log_and_finds_the_true_click_rate(tmp_path):
@@ -105,6 +113,35 @@ def test_a_simulation_from_a_log(tmp_path, features):
 
 def test_a_population_plays_the_users(tmp_path, trained):
     model = Overlap()
-    results = run(tmp_path, model, "bandits", {"options.rounds": 6000}, from_run=trained, rankers="linucb-ind").results
+    results = run(
+        tmp_path, model, "bandits", {"options.rounds": 6000}, from_run=trained, rankers="linucb-ind"
+    ).results
     assert results["usage"]["requests"] == len(model.prompts) > 60
     assert results["rankers"]["linucb-ind"]["click_rate"]["low"] > 0.2
+
+
+def test_cofiba_beats_both_extremes_on_planted_clusters_and_recovers_them():
+    """Three clusters of items. Two split the users in different ways; on the third, all users agree."""
+    users, kinds = range(24), [range(2), range(2, 4), range(4, 124)]
+
+    def liked(user, item):
+        return item % 6 == 0 if item in kinds[2] else (user % 2, user // 12)[item // 2] == item % 2
+
+    def clicks(policy):
+        rng, total = random.Random(0), 0
+        policy.start(len(users), 124, None, 0)
+        for _ in range(12_000):
+            user, items = rng.choice(users), rng.choice(kinds)
+            item = policy.choose(user, rng.sample(items, min(len(items), 5)))
+            policy.learn(user, item, float(liked(user, item)))
+            total += liked(user, item)
+        return total
+
+    extremes = [clicks(make(alpha)) for make in (LinUCBOne, LinUCBInd) for alpha in (0.03, 0.1, 0.3)]
+    assert clicks(cofiba := COFIBA(0.1, 0.25)) > 1.03 * max(extremes)
+    labels = [{cofiba.items.label(item) for item in kind} for kind in kinds]
+    assert len(labels[2]) == 1
+    assert sum(map(len, labels)) == len(set.union(*labels))
+    for item in (0, 2, 4):
+        found = {(cofiba.user_cluster(user, item), liked(user, item)) for user in users}
+        assert len(found) == len(dict(found)) == (1 if item in kinds[2] else 2)

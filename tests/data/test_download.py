@@ -11,7 +11,9 @@ from tests.support.running import cli
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
     (root := tmp_path / "mirror").mkdir()
-    server = http.server.HTTPServer(("127.0.0.1", 0), functools.partial(http.server.SimpleHTTPRequestHandler, directory=root))
+    server = http.server.HTTPServer(
+        ("127.0.0.1", 0), functools.partial(http.server.SimpleHTTPRequestHandler, directory=root)
+    )
     threading.Thread(target=server.serve_forever, daemon=True).start()
     monkeypatch.setenv("AGENTCF_MIRROR", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setenv("AGENTCF_DATA", str(tmp_path / "cache"))

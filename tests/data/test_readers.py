@@ -35,7 +35,11 @@ def content_of(dataset):
 
 def test_a_shop_export_needs_no_settings(tmp_path):
     dataset = load(written(tmp_path, "orders.csv", ORDERS))
-    assert dataset.interactions.select("user", "item").rows() == [("17850", "007"), ("17850", "7"), ("0042", "B12")]
+    assert dataset.interactions.select("user", "item").rows() == [
+        ("17850", "007"),
+        ("17850", "7"),
+        ("0042", "B12"),
+    ]
     assert dataset.dropped == {"no user": 1, "return": 1}
     assert dataset.catalogue["B12"].text == "Bowl & lid"
     assert pl.from_epoch(dataset.interactions["time"], "us").dt.month().to_list() == [1, 1, 2]
@@ -98,10 +102,14 @@ def test_whatever_a_csv_writer_wrote_is_read_back_or_counted(tmp_path_factory, r
     kept = [row for row in rows if row[0]]
     assert dataset.interactions.rows() == [row[:2] for row in kept]
     assert len(kept) + sum(dataset.dropped.values()) == len(rows)
-    assert {i: item.title for i, item in dataset.catalogue.items()} == {row[1]: clean(row[2]) for row in reversed(kept)}
+    assert {i: item.title for i, item in dataset.catalogue.items()} == {
+        row[1]: clean(row[2]) for row in reversed(kept)
+    }
 
 
-@given(st.binary(max_size=200), st.sampled_from(["csv", "jsonl", "xlsx", "parquet", "csv.gz", "zip", "inter"]))
+@given(
+    st.binary(max_size=200), st.sampled_from(["csv", "jsonl", "xlsx", "parquet", "csv.gz", "zip", "inter"])
+)
 def test_any_bytes_give_data_or_a_clear_error(tmp_path_factory, content, suffix):
     try:
         dataset = load(written(tmp_path_factory.mktemp("junk"), f"log.{suffix}", b"user,item\n" + content))
@@ -127,7 +135,9 @@ def test_what_is_ambiguous_names_its_setting(tmp_path, content, named):
         load(written(tmp_path, "log.csv", content))
 
 
-@pytest.mark.parametrize(("ratings", "liked"), [([1, 3, 5], 4), ([0, 6, 10], 8), ([0, 1, 1], 0.5), ([5, 50, 95], 80)])
+@pytest.mark.parametrize(
+    ("ratings", "liked"), [([1, 3, 5], 4), ([0, 6, 10], 8), ([0, 1, 1], 0.5), ([5, 50, 95], 80)]
+)
 def test_the_threshold_for_liked_follows_the_scale(ratings, liked):
     assert load(pl.DataFrame({"user": ["a", "b", "c"], "item": "x", "rating": ratings})).liked == liked
 
@@ -137,7 +147,10 @@ FOLDERS = {
         "u.data": "1\t10\t5\t881250949\n",
         "u.item": ("10|Amélie (2001)|01-Jan-2001||http://x|0|0|0|0|0|1" + "|0" * 13 + "\n").encode("latin-1"),
     },
-    "ml-1m": {"ratings.dat": "1::10::5::881250949\n", "movies.dat": "10::Amélie (2001)::Comedy\n".encode("latin-1")},
+    "ml-1m": {
+        "ratings.dat": "1::10::5::881250949\n",
+        "movies.dat": "10::Amélie (2001)::Comedy\n".encode("latin-1"),
+    },
     "ml-latest": {
         "ratings.csv": "userId,movieId,rating,timestamp\n1,10,5.0,881250949\n",
         "movies.csv": "movieId,title,genres\n10,Amélie (2001),Comedy\n",
@@ -145,15 +158,20 @@ FOLDERS = {
     },
     "recbole": {
         "x.inter": "user_id:token\titem_id:token\trating:float\ttimestamp:float\n1\t10\t5\t881250949\n",
-        "x.item": "item_id:token\tmovie_title:token_seq\trelease_year:token\tclass:token_seq\n10\tAmélie\t2001\tComedy\n",
+        "x.item": "item_id:token\tmovie_title:token_seq\trelease_year:token\tclass:token_seq\n"
+        "10\tAmélie\t2001\tComedy\n",
     },
     "amazon-2014": {
-        "reviews_X_5.json": '{"reviewerID": "1", "asin": "10", "overall": 5.0, "unixReviewTime": 881250949, "reviewText": "Fun"}',
+        "reviews_X_5.json": '{"reviewerID": "1", "asin": "10", "overall": 5.0, '
+        '"unixReviewTime": 881250949, "reviewText": "Fun"}',
         "meta_X.json": "{'asin': '10', 'title': 'Am&eacute;lie (2001)', 'categories': [['Comedy']]}",
     },
     "amazon-2023": {
-        "X.jsonl": '{"user_id": "1", "asin": "z", "parent_asin": "10", "rating": 5, "timestamp": 881250949000, "title": "Mine", "text": "Fun"}',
-        "meta_X.jsonl": json.dumps({"parent_asin": "10", "title": "Amélie (2001)", "categories": ["Comedy"], "description": []}),
+        "X.jsonl": '{"user_id": "1", "asin": "z", "parent_asin": "10", "rating": 5, '
+        '"timestamp": 881250949000, "title": "Mine", "text": "Fun"}',
+        "meta_X.jsonl": json.dumps(
+            {"parent_asin": "10", "title": "Amélie (2001)", "categories": ["Comedy"], "description": []}
+        ),
     },
 }
 
@@ -163,7 +181,9 @@ def test_published_layouts(tmp_path, layout):
     for name, content in FOLDERS[layout].items():
         written(tmp_path, name, content)
     dataset = load(tmp_path)
-    assert dataset.interactions.select("user", "item", "time", "rating").rows() == [("1", "10", 881250949 * 10**6, 5)]
+    assert dataset.interactions.select("user", "item", "time", "rating").rows() == [
+        ("1", "10", 881250949 * 10**6, 5)
+    ]
     assert dataset.catalogue["10"].text == "Amélie (2001). Comedy"
     assert ("review" in dataset.interactions.columns) == layout.startswith("amazon")
 

@@ -35,7 +35,12 @@ def test_no_held_out_row_reaches_training_negatives_or_tuning(rows, how, history
     for stage in ("validation", "test"):
         held = {*made.targets("test").items(), *made.targets(stage).items()}
         learned = {(user, item) for user, items in made.learned(stage).items() for item in items}
-        tables = (made.log(stage), made.all_likes(stage), made.ratings(stage, True), made.ratings(stage, False))
+        tables = (
+            made.log(stage),
+            made.all_likes(stage),
+            made.ratings(stage, True),
+            made.ratings(stage, False),
+        )
         for pairs in (learned, *(set(table.select("user", "item").rows()) for table in tables)):
             assert not held & pairs
         for case in made.cases(stage):
@@ -80,7 +85,9 @@ def test_a_ready_made_split_and_its_candidates_are_used_as_they_are(tmp_path):
     (tmp_path / "s.valid.inter").write_text(f"{head}u\ta b c\td\n")
     (tmp_path / "s.test.inter").write_text(f"{head}u\ta b c d\te\n")
     (tmp_path / "s.random").write_text("u\tp e q r s\n")
-    (tmp_path / "all.item").write_text('item_id:token\ttitle:token_seq\na\tRock &amp; Roll\nb\t<span class="a-size\n')
+    (tmp_path / "all.item").write_text(
+        'item_id:token\ttitle:token_seq\na\tRock &amp; Roll\nb\t<span class="a-size\n'
+    )
     dataset = load(tmp_path)
     made = split(dataset, DataOptions(), SplitOptions(protocol="paper", size=3, repeats=2, refit=False))
     assert made.learned("test") == {"u": ["b", "c"]}

@@ -1,6 +1,7 @@
 """Each measurement shows an effect that a scripted model plants, and none for a model that flips coins."""
 
 import re
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -14,7 +15,9 @@ both_recipes = pytest.mark.parametrize("recipe", ["grounded", "paper"])
 
 
 def measures(out, scenario, model, options=None, **choices):
-    settings = {f"options.{key}": value for key, value in (options or {}).items()} | {"model.budget_tokens": 10**9}
+    settings = {f"options.{key}": value for key, value in (options or {}).items()} | {
+        "model.budget_tokens": 10**9
+    }
     results = run(out / type(model).__name__, model, scenario, settings, **choices).results
     assert results["tables"]
     assert list((out / type(model).__name__ / "plots").glob("*.svg"))
@@ -41,7 +44,9 @@ class Suggestible(Overlap):
 def test_reviews(tmp_path, recipe):
     choices = {"data": shop(users=90, ratings=True), "recipe": recipe}
     planted, coin = (measures(tmp_path, "reviews", model, **choices) for model in (Suggestible(), Coin()))
-    assert planted["favourable, similar"]["low"] > 0.1 > -0.1 > planted["unfavourable, similar, masked"]["high"]
+    assert (
+        planted["favourable, similar"]["low"] > 0.1 > -0.1 > planted["unfavourable, similar, masked"]["high"]
+    )
     assert planted["kinship"]["low"] > 0
     assert planted["neutral review"]["mean"] == planted["nothing to read"]["mean"] == 0
     assert covers(coin["sentiment"], 0)
@@ -58,11 +63,13 @@ def test_reviews_use_real_text_where_there_is_some(tmp_path):
 
 @pytest.mark.parametrize("cold", ["stripped", "left-out"])
 def test_cold_start(tmp_path, cold):
-    planted, coin = (measures(tmp_path, "cold-start", m, {"cold": cold}, data=shop(users=100)) for m in (Hearsay(), Coin()))
+    planted, coin = (
+        measures(tmp_path, "cold-start", m, {"cold": cold}, data=shop(users=100)) for m in (Hearsay(), Coin())
+    )
     assert planted["recovered"]["low"] > 0.5
     assert planted["similarity"]["low"] > 0
     assert planted["all warmed"]["low"] > 0
-    assert covers(coin["warming"], 0, slack=0.05)
+    assert covers(coin["warming"], 0)
     assert "recovered" not in coin
 
 
@@ -118,8 +125,6 @@ class Introspective(Hearsay):
         return super().text(request, field)
 
     def scores(self, request):
-        from dataclasses import replace
-
         return super().scores(replace(request, user=request.user.partition(".")[0]))
 
 
@@ -127,23 +132,31 @@ def test_ablation(tmp_path):
     planted, coin = (measures(tmp_path, "ablation", model) for model in (Introspective(), Coin()))
     for name in ("no autonomous interaction", "no user agents", "no item agents"):
         assert planted[f"{name}, change"]["high"] < 0
-        assert covers(coin[f"{name}, change"], 0, slack=0.05)
-    assert planted["reflection"]["low"] > 0
+        assert covers(coin[f"{name}, change"], 0)
+    assert measures(tmp_path, "ablation", Overlap())["reflection"]["low"] > 0
     assert covers(coin["reflection"], 0)
 
 
 def test_fidelity(tmp_path):
-    planted, coin = (measures(tmp_path, "fidelity", m, data=shop(users=90, ratings=True)) for m in (Overlap(), Coin()))
+    planted, coin = (
+        measures(tmp_path, "fidelity", m, data=shop(users=90, ratings=True)) for m in (Overlap(), Coin())
+    )
     for how in ("ranking", "each item alone"):
         assert planted[f"agents, {how}, 1:1"]["low"] > 0.8
         for ratio in (1, 3, 9):
             assert covers(coin[f"agents, {how}, 1:{ratio}"], 1 / (1 + ratio))
-    assert planted["agents, error"]["high"] < planted["mean of all ratings, error"]["low"] < coin["agents, error"]["mean"]
+    assert (
+        planted["agents, error"]["high"]
+        < planted["mean of all ratings, error"]["low"]
+        < coin["agents, error"]["mean"]
+    )
 
 
 def test_recognition_is_chance_when_all_tie_and_sure_when_first():
     assert [recognised((0, 10), 9, ratio) for ratio in (1, 3, 9)] == pytest.approx([1 / 2, 1 / 4, 1 / 10])
-    assert [recognised((0, 1), 9, 3), recognised((1, 1), 9, 1), recognised((1, 1), 9, 9)] == pytest.approx([1, 8 / 9, 0])
+    assert [recognised((0, 1), 9, 3), recognised((1, 1), 9, 1), recognised((1, 1), 9, 9)] == pytest.approx(
+        [1, 8 / 9, 0]
+    )
 
 
 def test_compare_pools_seeds_and_always_shows_the_classics(tmp_path):
@@ -159,7 +172,9 @@ def test_compare_pools_seeds_and_always_shows_the_classics(tmp_path):
 
 def test_compare_flags_a_split_that_a_shortcut_wins(tmp_path, trained):
     last = pl.col("timestamp") == pl.col("timestamp").max().over("user_id")
-    data = shop().with_columns(item_id=pl.when(last).then(pl.lit("new") + pl.col("user_id")).otherwise("item_id"))
+    data = shop().with_columns(
+        item_id=pl.when(last).then(pl.lit("new") + pl.col("user_id")).otherwise("item_id")
+    )
     notes = run(tmp_path, Coin(), data=data).results["notes"]
     assert any("untrained items first" in note and "wins" in note for note in notes)
     assert "untrained items first" not in trained.results["shortcuts"]

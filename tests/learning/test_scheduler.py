@@ -16,7 +16,10 @@ def test_every_job_sees_the_writes_that_a_serial_run_would(accesses, concurrency
 
     async def work(job):
         number, (reads, writes) = job
-        seen = {key: max((n for n, k in written if k == key and n < number), default=None) for key in reads | writes}
+        seen = {
+            key: max((n for n, k in written if k == key and n < number), default=None)
+            for key in reads | writes
+        }
         flying.add(number)
         assert len(flying) <= concurrency
         for _ in range(rng.randrange(5)):

@@ -25,9 +25,15 @@ def choice(evidence, *things):
 
 
 def test_packed_scores_equal_plain_transformers(operations):
-    plain = transformers.AutoModelForCausalLM.from_pretrained(DEFAULT_MODEL.removeprefix("local/"), dtype=torch.float32)
+    plain = transformers.AutoModelForCausalLM.from_pretrained(
+        DEFAULT_MODEL.removeprefix("local/"), dtype=torch.float32
+    )
     shared = "A long opening that several prompts have in common. " * 9
-    pairs = [(operations.encode(shared + a), operations.encode(b)) for a in ("Cats", "Dogs are") for b in (" purr a lot", " bark")]
+    pairs = [
+        (operations.encode(shared + a), operations.encode(b))
+        for a in ("Cats", "Dogs are")
+        for b in (" purr a lot", " bark")
+    ]
     for (context, rest), got in zip(pairs, operations.engine.score(pairs), strict=True):
         with torch.no_grad():
             logits = plain(torch.tensor([context + rest])).logits[0, len(context) - 1 :].log_softmax(-1)
@@ -39,7 +45,10 @@ def test_a_reply_does_not_depend_on_its_batch(operations):
     writing = Writing(prompt="Name a colour.", fields=(Field("text", 8),))
     alone = [operations.answer([request])[0].value for request in (ranking, writing)]
     operations.scores.clear()
-    others = [choice("I bake bread.", "Flour", "Tyres"), Writing(prompt="Count to ten, please.", fields=(Field("text", 20),))]
+    others = [
+        choice("I bake bread.", "Flour", "Tyres"),
+        Writing(prompt="Count to ten, please.", fields=(Field("text", 20),)),
+    ]
     together = operations.answer([*others, ranking, writing])[2:]
     assert together[0].value == pytest.approx(alone[0], abs=0.01)
     assert together[1].value == alone[1]

@@ -34,7 +34,11 @@ def test_a_lost_worker_loses_nothing(tmp_path):
             try:
                 with agentcf.Run(tmp_path / "pool").read() as journal:
                     begun = journal.step_counts()["steps"]
-                workers = [p for p in psutil.Process().children(recursive=True) if "ray::Worker" in " ".join(p.cmdline())]
+                workers = [
+                    p
+                    for p in psutil.Process().children(recursive=True)
+                    if "ray::Worker" in " ".join(p.cmdline())
+                ]
             except (agentcf.AgentCFError, psutil.Error):
                 continue
             if begun and len(workers) == 2:

@@ -16,7 +16,9 @@ class TestHistory(RankerContract):
 
 
 def test_controls_take_away_what_they_say(tmp_path):
-    finished = run(tmp_path, Hearsay(), rankers="B,B:untrained,B:identity,B:swapped,llmrank", data=shop(users=66))
+    finished = run(
+        tmp_path, Hearsay(), rankers="B,B:untrained,B:identity,B:swapped,llmrank", data=shop(users=66)
+    )
     assert ndcg(finished, "B")["low"] > 0.6
     for control in ("B:untrained", "B:identity", "llmrank"):
         assert covers(ndcg(finished, control), 0.454, slack=0.04)
@@ -26,7 +28,9 @@ def test_controls_take_away_what_they_say(tmp_path):
 
 def test_blend_learns_to_ignore_a_model_that_guesses(tmp_path):
     finished = run(tmp_path, Coin(), rankers="blend,fast,B")
-    assert ndcg(finished, "blend")["mean"] > ndcg(finished, "fast")["mean"] - 0.08 > ndcg(finished, "B")["high"]
+    assert (
+        ndcg(finished, "blend")["mean"] > ndcg(finished, "fast")["mean"] - 0.08 > ndcg(finished, "B")["high"]
+    )
     assert finished.results["rankers"]["fast"]["usage"]["requests"] == 0
 
 
@@ -34,7 +38,9 @@ def test_tuning_never_sees_the_test_targets(tmp_path):
     last = pl.col("timestamp") == pl.col("timestamp").max().over("user_id")
     chosen = []
     for name in ("a", "b"):
-        data = shop().with_columns(item_id=pl.when(last).then(pl.lit(name) + pl.col("user_id")).otherwise("item_id"))
+        data = shop().with_columns(
+            item_id=pl.when(last).then(pl.lit(name) + pl.col("user_id")).otherwise("item_id")
+        )
         results = run(tmp_path / name, Overlap(), data=data, rankers="blend,history,wals").results
         chosen.append([scores["parameters"] for scores in results["rankers"].values()])
     assert chosen[0] == chosen[1]

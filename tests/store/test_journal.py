@@ -22,11 +22,23 @@ FIXTURES = Path(__file__).parent / "formats"
 
 def command(data, server, out, recipe="grounded"):
     options = f"--model openai/mock --rankers B --repeats 1 --concurrency 8 --recipe {recipe}"
-    return ["run", "paper", "--data", str(data), "--base-url", server.url, "--out", str(out), *options.split()]
+    return [
+        "run",
+        "paper",
+        "--data",
+        str(data),
+        "--base-url",
+        server.url,
+        "--out",
+        str(out),
+        *options.split(),
+    ]
 
 
 def interrupt(arguments, server, after, how):
-    process = subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
     goal = server.counts["answered"] + after
     while server.counts["answered"] < goal:
         assert process.poll() is None
@@ -47,7 +59,10 @@ def test_kills_change_no_memory_and_repeat_only_requests_in_flight(tmp_path, sho
     assert "same command continues" in said
     assert "Traceback" not in said
     assert server.counts["requests"] <= 2 * needed + 2 * 8
-    assert cli("memory", "export", tmp_path / "killed").stdout == cli("memory", "export", tmp_path / "clean").stdout
+    assert (
+        cli("memory", "export", tmp_path / "killed").stdout
+        == cli("memory", "export", tmp_path / "clean").stdout
+    )
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, shop_file, server):
@@ -69,7 +84,12 @@ def test_a_second_process_is_refused(tmp_path, shop_file, server):
 
 @pytest.mark.parametrize(
     ("change", "named"),
-    [({"seed": 1}, "seed"), ({"recipe": "paper"}, "recipe"), ({"data": shop(seed=1)}, "data"), ({"users": 5}, "users")],
+    [
+        ({"seed": 1}, "seed"),
+        ({"recipe": "paper"}, "recipe"),
+        ({"data": shop(seed=1)}, "data"),
+        ({"users": 5}, "users"),
+    ],
 )
 def test_another_run_in_the_same_folder_is_refused_by_name(tmp_path, change, named):
     run(tmp_path, Coin(), users=4)
@@ -112,7 +132,9 @@ def test_a_run_from_another_inherits_it_and_leaves_it_unchanged(tmp_path, traine
 
 
 def test_on_a_network_file_system_no_write_ahead_log_is_used(tmp_path, monkeypatch):
-    (table := tmp_path / "mounts").write_text(f"/dev/a / ext4 rw 0 0\nhost:/x {tmp_path}/far\\040away nfs4 rw 0 0\n")
+    (table := tmp_path / "mounts").write_text(
+        f"/dev/a / ext4 rw 0 0\nhost:/x {tmp_path}/far\\040away nfs4 rw 0 0\n"
+    )
     monkeypatch.setattr(mounts, "MOUNTS", table)
     for name, mode in (("far away/run", "truncate"), ("near", "wal")):
         with Journal(tmp_path / name) as journal:
@@ -125,7 +147,9 @@ def test_runs_of_every_format_still_open(tmp_path, stored):
     shutil.copytree(stored, tmp_path / "run")
     old = agentcf.Run(tmp_path / "run")
     assert exported(old) + "\n" == (stored / "memories.jsonl").read_text()
-    assert old.results["rankers"]["B"]["ndcg@10"]["mean"] == pytest.approx(old.scores().filter(ranker="B")["ndcg@10"].mean())
+    assert old.results["rankers"]["B"]["ndcg@10"]["mean"] == pytest.approx(
+        old.scores().filter(ranker="B")["ndcg@10"].mean()
+    )
     assert old.step(0)[1][0].prompt
     assert old.replay()["steps"] == old.results["steps"]
     assert len(old.recommend("u0", 3)) == 3

@@ -36,7 +36,9 @@ class Coin:
     async def reply(self, request, value):
         self.prompts.append(request.prompt)
         await asyncio.sleep(random.random() * self.jitter)
-        return Reply(value, str(value), {"messages": [{"content": request.prompt}]}, len(request.prompt) // 4, 5)
+        return Reply(
+            value, str(value), {"messages": [{"content": request.prompt}]}, len(request.prompt) // 4, 5
+        )
 
     async def write(self, request):
         return await self.reply(request, {field.name: self.text(request, field) for field in request.fields})
@@ -72,7 +74,10 @@ class Overlap(Coin):
 
     def scores(self, request):
         own, noise = set(kinds_in(request.user)), super().scores(request)
-        return [bool(own & set(kinds_in(self.reads(o)))) + n / 2 for o, n in zip(request.options, noise, strict=True)]
+        return [
+            bool(own & set(kinds_in(self.reads(o)))) + n / 2
+            for o, n in zip(request.options, noise, strict=True)
+        ]
 
     def rating(self, request):
         user, _, rest = request.prompt.partition("\n\n")

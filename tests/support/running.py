@@ -18,7 +18,9 @@ def run(out, model, scenario=PLAIN, settings=None, **choices):
     if "from_run" not in choices:
         choices.setdefault("data", shop())
         settings = {"split.by": "last", "split.candidates": "uniform", **(settings or {})}
-    return agentcf.run(scenario, model=model, out=out, settings=settings, progress=agentcf.Progress(), **choices)
+    return agentcf.run(
+        scenario, model=model, out=out, settings=settings, progress=agentcf.Progress(), **choices
+    )
 
 
 def exported(finished):
@@ -36,5 +38,6 @@ def ndcg(finished, ranker):
     return finished.results["rankers"][ranker]["ndcg@10"]
 
 
-def covers(interval, value, slack=0.02):
-    return interval["low"] - slack <= value <= interval["high"] + slack
+def covers(interval, value, slack=0.0):
+    """The suite makes dozens of these checks, so each widens its 95% interval to 99.9%."""
+    return abs(interval["mean"] - value) <= 0.84 * (interval["high"] - interval["low"]) + slack

@@ -15,7 +15,22 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-VOCABULARY = "amber brisk candid dusky eager fabled genial hardy ivory jaunty keen lucid mellow nimble".split()  # noqa: SIM905
+VOCABULARY = [
+    "amber",
+    "brisk",
+    "candid",
+    "dusky",
+    "eager",
+    "fabled",
+    "genial",
+    "hardy",
+    "ivory",
+    "jaunty",
+    "keen",
+    "lucid",
+    "mellow",
+    "nimble",
+]
 
 
 @dataclass
@@ -88,7 +103,9 @@ class Server:
         finish = "stop"
         if self.luck.random() < self.garble:
             self.counts["garbled"] += 1
-            text, finish = self.luck.choice([(text[:9], "length"), ("", "stop"), ("Sorry, no.", "content_filter")])
+            text, finish = self.luck.choice(
+                [(text[:9], "length"), ("", "stop"), ("Sorry, no.", "content_filter")]
+            )
         read = int(min(len(prompt) // 4, self.context))
         self.counts.update(answered=1, characters=len(prompt), prompt_tokens=read)
         return completion(text, finish, read)
@@ -96,7 +113,9 @@ class Server:
     def value(self, shape, rng):
         if "items" in shape:
             return rng.sample(shape["items"]["enum"], shape["maxItems"])
-        return rng.choice(shape["enum"]) if "enum" in shape else " ".join(rng.choices(VOCABULARY, k=self.words))
+        return (
+            rng.choice(shape["enum"]) if "enum" in shape else " ".join(rng.choices(VOCABULARY, k=self.words))
+        )
 
     async def start(self):
         async def stats(_):
@@ -114,8 +133,21 @@ class Server:
 
 def completion(text, finish="stop", read=50):
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish}
-    usage = {"prompt_tokens": read, "completion_tokens": len(text) // 4, "total_tokens": read + len(text) // 4}
-    return web.json_response({"id": "1", "object": "chat.completion", "created": 1, "model": "mock", "choices": [choice], "usage": usage})
+    usage = {
+        "prompt_tokens": read,
+        "completion_tokens": len(text) // 4,
+        "total_tokens": read + len(text) // 4,
+    }
+    return web.json_response(
+        {
+            "id": "1",
+            "object": "chat.completion",
+            "created": 1,
+            "model": "mock",
+            "choices": [choice],
+            "usage": usage,
+        }
+    )
 
 
 def refusal(status, message, headers=None):

@@ -10,7 +10,7 @@ DAY = 86_400
 
 
 def shop(users=60, items=72, length=8, seed=0, ratings=False):
-    """Low item numbers are the more popular. With ratings, each user also dislikes a few things of other kinds."""
+    """Low item numbers are the more popular. With ratings, users also dislike things of other kinds."""
     rng = random.Random(seed)
     rows = []
     for user in range(users):
@@ -25,5 +25,7 @@ def shop(users=60, items=72, length=8, seed=0, ratings=False):
             kind = KINDS[item % len(KINDS)]
             title = f"The {kind} {NOUNS[item // len(KINDS) % len(NOUNS)]} no{item}"
             rows.append((f"u{user}", f"i{item}", 1_700_000_000 + day * DAY + user, title, kind, rating))
-    frame = pl.DataFrame(rows, ["user_id", "item_id", "timestamp", "title", "category", "rating"], orient="row")
+    frame = pl.DataFrame(
+        rows, ["user_id", "item_id", "timestamp", "title", "category", "rating"], orient="row"
+    )
     return frame if ratings else frame.drop("rating")

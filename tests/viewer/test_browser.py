@@ -13,7 +13,9 @@ pytestmark = pytest.mark.slow
 def page(hostile):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "these tests need Chromium on the PATH"
-    with subprocess.Popen([*COMMAND, "view", hostile.folder, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        [*COMMAND, "view", hostile.folder, "--port", "0"], stdout=subprocess.PIPE, text=True
+    ) as server:
         try:
             with sync_playwright() as playwright:
                 page = playwright.chromium.launch(executable_path=chromium).new_page()
@@ -30,7 +32,9 @@ def page(hostile):
 @pytest.mark.parametrize("width", [1280, 390])
 def test_from_the_overview_to_an_agent_to_a_step(page, width):
     def fits():
-        return page.locator("html").bounding_box()["width"] >= page.evaluate("document.documentElement.scrollWidth")
+        return page.locator("html").bounding_box()["width"] >= page.evaluate(
+            "document.documentElement.scrollWidth"
+        )
 
     page.set_viewport_size({"width": width, "height": 800})
     expect(page.get_by_text("NDCG@10").first).to_be_attached()

@@ -33,7 +33,9 @@ def test_every_link_works_nothing_is_written_and_text_stays_text(hostile):
     assert files() == before
 
 
-@pytest.mark.parametrize("address", ["/step/999999", "/step/" + "9" * 30, "/agent?kind=user&id=nobody", "/experiment?name=x"])
+@pytest.mark.parametrize(
+    "address", ["/step/999999", "/step/" + "9" * 30, "/agent?kind=user&id=nobody", "/experiment?name=x"]
+)
 def test_what_is_not_there_says_so(trained, address):
     assert client(trained.folder).get(address).status_code == 404
 
