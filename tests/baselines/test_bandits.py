@@ -138,7 +138,8 @@ def test_cofiba_beats_both_extremes_on_planted_clusters_and_recovers_them():
         return total
 
     extremes = [clicks(make(alpha)) for make in (LinUCBOne, LinUCBInd) for alpha in (0.03, 0.1, 0.3)]
-    assert clicks(cofiba := COFIBA(0.1, 0.25)) > 1.03 * max(extremes)
+    cofiba = COFIBA(0.1, 0.25)
+    assert clicks(cofiba) > 1.03 * max(extremes)
     labels = [{cofiba.items.label(item) for item in kind} for kind in kinds]
     assert len(labels[2]) == 1
     assert sum(map(len, labels)) == len(set.union(*labels))
