@@ -1,7 +1,7 @@
 PYTHON ?= python3
 TORCH := torch==2.13.0
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
 .PHONY: install demo test lint benchmarks
 

@@ -5,18 +5,33 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compiled(parallel: bool = False) -> Callable[[Function], Function]:
+def _compiled(**options: Any) -> Callable[[Function], Function]:
     decorator: Callable[[Function], Function] = numba.njit(
-        cache=True, fastmath=True, nogil=True, parallel=parallel
+        cache=True, fastmath=True, nogil=True, error_model="numpy", **options
     )
     return decorator
 
 
-@_compiled()
+@_compiled(inline="always")
+def _row(table: Any, row: Any) -> Any:
+    """A view that counts no references. `table[row]` does, atomically, which costs more than the arithmetic."""
+    return numba.carray(_pointer(table, row * table.shape[1]), table.shape[1])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _pointer(_context: Any, table: Any, offset: Any) -> Any:
+    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.gep(context.make_array(table)(context, builder, values[0]).data, [values[1]])
+
+    return numba.types.CPointer(table.dtype)(table, offset), build
+
+
+@_compiled(inline="always")
 def _dot(a: Any, b: Any) -> Any:
     total = np.float32(0)
     for f in range(len(a)):
@@ -24,7 +39,7 @@ def _dot(a: Any, b: Any) -> Any:
     return total
 
 
-@_compiled()
+@_compiled(inline="always")
 def _add(total: Any, scale: Any, vector: Any) -> None:
     for f in range(len(total)):
         total[f] += scale * vector[f]
@@ -55,7 +70,7 @@ def solve_rows(
         # Stripes of blocks share out the few rows that hold most of the cells.
         for block in range(stripe * 16, count, stripes * 16):
             for row in range(block, min(block + 16, count)):
-                x, first, end = rows[row], starts[row], starts[row + 1]
+                x, first, end = _row(rows, row), starts[row], starts[row + 1]
                 if first == end:
                     x[:] = 0
                     continue
@@ -64,7 +79,7 @@ def solve_rows(
                     residual[f] = -diagonal[f] * x[f]
                     inverse[f] = np.float32(1) / (diagonal[f] + np.float32(1e-6))
                 for cell in range(first, end):
-                    z = other[columns[cell]]
+                    z = _row(other, columns[cell])
                     _add(residual, targets[cell] - weights[cell] * _dot(z, x), z)
                 for f in range(width):
                     direction[f] = inverse[f] * residual[f]
@@ -76,7 +91,7 @@ def solve_rows(
                     for f in range(width):
                         product[f] = diagonal[f] * direction[f]
                     for cell in range(first, end):
-                        z = other[columns[cell]]
+                        z = _row(other, columns[cell])
                         _add(product, weights[cell] * _dot(z, direction), z)
                     stride, previous, size = size / _dot(direction, product), size, np.float32(0)
                     for f in range(width):
@@ -101,16 +116,16 @@ def descend(order: Any, cells: Any, biases: Any, factors: Any, timing: Any, rate
     shrink = np.float32(1) - rate * decay
     z, gathered, taste = np.zeros((3, width), np.float32)
     for user in order:
-        first, end, own = starts[user], starts[user + 1], p[user]
+        first, end, own = starts[user], starts[user + 1], _row(p, user)
         norm, kept = np.float32(1 / np.sqrt(end - first)), np.float32(1)
         if implicit:
             z[:] = 0
             gathered[:] = 0
             for cell in range(first, end):
-                _add(z, norm, y[items[cell]])
+                _add(z, norm, _row(y, items[cell]))
         for cell in range(first, end):
             item = items[cell]
-            vector = q[item]
+            vector = _row(q, item)
             for f in range(width):
                 taste[f] = own[f] + z[f]
             error = residuals[cell]

@@ -54,7 +54,7 @@ class WALS(FactorModel):
 
     def fit(self, training: Training) -> None:
         rng = np.random.default_rng(training.seed)
-        start = SMALL * rng.standard_normal((training.likes.shape[1], self.factors), np.float32)
+        start = SMALL * rng.random((training.likes.shape[1], self.factors), np.float32)
         self.keep(training.likes, *self.factorise(training.likes.matrix, start))
 
     def factorise(self, matrix: Any, items_start: Any) -> list[Any]:

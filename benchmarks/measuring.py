@@ -1,7 +1,6 @@
 """Clocks, processes and the table of targets."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -13,6 +12,14 @@ from typing import NamedTuple
 from urllib.request import urlopen
 
 AGENTCF = (sys.executable, "-m", "agentcf")
+# A child's peak memory starts at its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+code = subprocess.call(sys.argv[1:])
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(code)
+"""
 
 
 @dataclass
@@ -51,15 +58,16 @@ class Process(NamedTuple):
 
 def process(*command: object) -> Process:
     """A whole process, with its peak resident memory."""
-    start = time.perf_counter()
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(list(map(str, command)), text=True, errors="replace", **pipes) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"{' '.join(map(str, command))} failed: {output[-2000:]}")
-    unit = 1e6 if sys.platform == "darwin" else 1e3
-    return Process(time.perf_counter() - start, usage.ru_maxrss / unit, output)
+    done = subprocess.run(
+        [sys.executable, "-c", _LAUNCHER, *map(str, command)],
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed: {done.stderr[-2000:]}")
+    took, peak = map(float, done.stderr.splitlines()[-1].split())
+    return Process(took, peak / (1e6 if sys.platform == "darwin" else 1e3), done.stdout)
 
 
 def python(work: Callable[..., object], *arguments: object) -> Process:

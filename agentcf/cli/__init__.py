@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs only when it runs."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -43,6 +44,8 @@ app.add_typer(model.app, name="model")
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # Imports and memories are many objects that live long, so frequent collection only costs time.
+    gc.set_threshold(50_000, 20, 100)
     try:
         app(prog_name="agentcf")
     except AgentCFError as error:

@@ -61,10 +61,11 @@ def read_bytes(file: File) -> bytes:
 
 def read_utf8(file: File) -> bytes:
     """The file's text as UTF-8, with no byte order mark."""
-    text = UnicodeDammit(read_bytes(file), user_encodings=["utf-8", "windows-1252"])
-    if text.unicode_markup is None or "\0" in text.unicode_markup[:4096]:
+    content = read_bytes(file)
+    if not content.isascii():
+        content = (UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or "").encode()
+    if b"\0" in content[:4096]:
         raise AgentCFError(f"{file}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    content = text.unicode_markup.encode()
     if b"\r" in content[:65536] and b"\r\n" not in content[:65537]:
         content = content.replace(b"\r", b"\n")
     start = 0

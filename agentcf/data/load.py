@@ -135,7 +135,7 @@ def _dataset(name: str, source: Source, chosen: dict[str, str], settings: DataOp
             )
     return Dataset(
         name,
-        rows.select(c for c in ("user", "item", "time", "rating", "review") if c in rows.columns),
+        pl.DataFrame([rows[c] for c in ("user", "item", "time", "rating", "review") if c in rows.columns]),
         _catalogue(in_use, texts, named.get("categories", ""), source.ready is not None),
         dropped,
         named,

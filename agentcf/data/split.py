@@ -210,14 +210,16 @@ def split(dataset: Dataset, data: DataOptions, options: SplitOptions, seed: int 
         users = sampling.dense({user: timeline.train for user, timeline in pool.items()}, count)
     else:
         users = sampling.sparse(eligible, count, seed)
-    touched = dataset.interactions.filter(pl.col("user").is_in(users)).group_by("user").agg("item")
+    touched = (
+        dataset.interactions.lazy().filter(pl.col("user").is_in(users)).group_by("user").agg("item").collect()
+    )
     owned = {user: frozenset(items) for user, items in touched.iter_rows()}
     return Split(dataset, options, seed, len(eligible), timelines_of(sorted(users)), owned)
 
 
 def adoptions(dataset: Dataset, seed: int) -> Histories:
     """Every user's liked items, oldest first, with nothing held out."""
-    rows = _first_adoptions(dataset).sort("user", "time").iter_rows()
+    rows = _first_adoptions(dataset).sort("user", "time").collect().iter_rows()
     return {
         user: [item for _, item in _in_order(user, own, seed)] for user, own in groupby(rows, itemgetter(0))
     }
@@ -247,26 +249,40 @@ def _cut_offs(dataset: Dataset) -> tuple[int, int]:
     return int(first), int(second)
 
 
-def _first_adoptions(dataset: Dataset) -> pl.DataFrame:
+def _first_adoptions(dataset: Dataset) -> pl.LazyFrame:
     """Each user's first meeting with each item, where the user liked it then."""
-    rows = dataset.interactions.lazy()
     time = pl.col("time") if dataset.has_times else pl.lit(0, pl.Int64)
-    # Twice the time, plus one if liked: the minimum is the first row, and a dislike wins a tie.
-    coded = rows.select("user", "item", code=time * 2 + dataset.is_liked.cast(pl.Int64))
-    first = coded.group_by("user", "item").agg(pl.col("code").min())
-    return first.filter(pl.col("code") % 2 == 1).select("user", "item", time=pl.col("code") // 2).collect()
+    rows = dataset.interactions.lazy().select("user", "item", time=time, liked=dataset.is_liked)
+    # Sorting hashes finds the pairs that may repeat in a fraction of the time that grouping all would take.
+    pair = pl.col("user").hash(1) ^ pl.col("item").hash(2)
+    hashes = np.sort(rows.select(pair).collect().to_series().to_numpy())
+    if len(twice := hashes[1:][hashes[1:] == hashes[:-1]]):
+        repeated = pair.is_in(pl.Series(twice).unique().implode())
+        # Twice the time, plus one if liked: the minimum is the first row, and a dislike wins a tie.
+        code = pl.col("time") * 2 + pl.col("liked").cast(pl.Int64)
+        first = rows.filter(repeated).group_by("user", "item").agg(code.min()).collect().lazy()
+        first = first.with_columns(time=pl.col("time") // 2, liked=pl.col("time") % 2 == 1)
+        rows = pl.concat([rows.filter(~repeated), first]).collect().lazy()
+    return rows.filter("liked").drop("liked")
 
 
-def _eligible(firsts: pl.DataFrame, cuts: tuple[int, int] | None) -> list[str]:
-    time = pl.col("time")
-    test = (time.min() < cuts[0]) & (time.max() >= cuts[1]) if cuts else pl.len() >= 3
-    return firsts.group_by("user").agg(eligible=test).filter("eligible")["user"].sort().to_list()
+def _eligible(firsts: pl.LazyFrame, cuts: tuple[int, int] | None) -> list[str]:
+    if cuts:
+        late = firsts.filter(pl.col("time") >= cuts[1]).select("user").unique()
+        early = firsts.filter(pl.col("time") < cuts[0]).select(pl.col("user").hash()).collect()
+        known = np.sort(early.to_series().to_numpy())
+        asked = late.with_columns(key=pl.col("user").hash()).sort("key").collect()
+        keys = asked["key"].to_numpy()
+        users = asked.filter(np.searchsorted(known, keys) < np.searchsorted(known, keys, "right")).lazy()
+    else:
+        users = firsts.group_by("user").len().filter(pl.col("len") >= 3)
+    return users.select("user").sort("user").collect().to_series().to_list()
 
 
 def _timelines(
-    firsts: pl.DataFrame, users: list[str], cuts: tuple[int, int] | None, bound: int | None, seed: int
+    firsts: pl.LazyFrame, users: list[str], cuts: tuple[int, int] | None, bound: int | None, seed: int
 ) -> dict[str, Timeline]:
-    rows = firsts.filter(pl.col("user").is_in(users)).sort("user", "time").iter_rows()
+    rows = firsts.filter(pl.col("user").is_in(users)).sort("user", "time").collect().iter_rows()
     found = {
         user: _timeline(_in_order(user, own, seed), cuts, bound) for user, own in groupby(rows, itemgetter(0))
     }

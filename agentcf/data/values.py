@@ -12,6 +12,7 @@ _MISSING = ["", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "nat", "\\n"
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](?:\d{4}|\d{2})\b"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCKS = ("", " %H:%M", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %I:%M %p")
+_EACH = pl.first()
 DAY = 86_400_000_000
 
 
@@ -26,13 +27,25 @@ def ids(column: pl.Series) -> pl.Series:
     if column.dtype.is_integer():
         return column.cast(pl.String)
     column = column.cast(pl.String)
-    odd = column.str.contains(r"^.{0,4}$|^\s|\s$|\.0").arg_true()
-    return column.scatter(odd, text(column[odd]).str.replace(r"^(\d+)\.0+$", "$1")) if len(odd) else column
+    size = _EACH.str.len_bytes()
+    suspect = (
+        (size <= 4)
+        | (_EACH.str.strip_chars().str.len_bytes() < size)
+        | _EACH.str.contains(".0", literal=True)
+    )
+    odd = column[places := _mapped(column, suspect).arg_true()]
+    tidy = text(odd).str.replace(r"^(\d+)\.0+$", "$1")
+    return column if tidy.equals(odd) else column.scatter(places, tidy)
+
+
+def _mapped(column: pl.Series, value: pl.Expr) -> pl.Series:
+    """On every core, and with no whole column between one operation and the next."""
+    return column.to_frame().lazy().select(value).collect(engine="streaming").to_series()
 
 
 def numbers(column: pl.Series) -> pl.Series:
     """Null where a value is not a number. A decimal comma and an accountant's minus are understood."""
-    values = column.cast(pl.Float64, strict=False)
+    values = _mapped(column, _EACH.cast(pl.Float64, strict=False))
     if values.null_count() > column.null_count():
         written = (
             text(column)
@@ -42,7 +55,7 @@ def numbers(column: pl.Series) -> pl.Series:
             .str.replace(",", ".")
         )
         values = written.cast(pl.Float64, strict=False)
-    return values.set(~values.is_finite(), None)
+    return values if values.is_finite().all() else values.set(~values.is_finite(), None)
 
 
 def times(column: pl.Series, place: str, order: str | None) -> pl.Series:
@@ -67,7 +80,7 @@ def _from_numbers(values: pl.Series) -> pl.Series:
     if 20_000 < typical < 80_000:  # A spreadsheet's days since 1899-12-30.
         return (((values - 25_569) * 86_400).round() * 1e6).cast(pl.Int64, strict=False)
     scale = 1e-3 if typical > 1e17 else 1 if typical > 1e14 else 1e3 if typical > 1e11 else 1e6
-    return (values * scale).cast(pl.Int64, strict=False)
+    return _mapped(values, (_EACH * scale).cast(pl.Int64, strict=False))
 
 
 def _from_text(written: pl.Series, place: str, order: str | None) -> pl.Series:
