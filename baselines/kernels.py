@@ -19,7 +19,7 @@ def _compiled(**options: Any) -> Callable[[Function], Function]:
 
 @_compiled(inline="always")
 def _row(table: Any, row: Any) -> Any:
-    """A view that counts no references. `table[row]` does, atomically, which costs more than the arithmetic."""
+    """A view that counts no references. `table[row]` does, and that costs more than the arithmetic."""
     return numba.carray(_pointer(table, row * table.shape[1]), table.shape[1])
 
 

@@ -1,0 +1,72 @@
+name: run
+experiment: compare
+options: {}
+from_run: null
+seed: 0
+recipe: grounded
+rankers:
+- B
+- pop
+parameters: {}
+tune: true
+embedder: sentence-transformers/all-MiniLM-L6-v2
+prompts: {}
+data:
+  source: (given from Python)
+  items: null
+  users: null
+  sampling: sparse
+  history: 8
+  liked: null
+  dates: null
+  sheet: null
+  user: null
+  item: null
+  time: null
+  rating: null
+  quantity: null
+  event: null
+  review: null
+  item_key: null
+  title: null
+  categories: null
+  description: null
+split:
+  protocol: null
+  by: last
+  candidates: uniform
+  size: 10
+  repeats: 1
+  refit: true
+model:
+  name: python/Overlap
+  base_url: null
+  api_key_env: null
+  concurrency: null
+  temperature: 0.0
+  max_tokens: 2048
+  reasoning_effort: null
+  timeout: 120.0
+  retries: 8
+  max_failures: 0.2
+  budget_usd: 5.0
+  input_price: null
+  output_price: null
+  budget_tokens: 2000000
+  requests_per_minute: null
+  tokens_per_minute: null
+  workers: null
+  device: null
+  dtype: null
+  free_text: null
+memory:
+  user_words: 180
+  item_words: 50
+  rounds: 2
+  taste_words: 20
+  reason_words: 12
+  recent: 7
+  companions: 10
+  recalled: 3
+  title_characters: 60
+  identity_characters: 300
