@@ -80,7 +80,7 @@ def read(source: str | Path) -> dict[str, Any]:
         raise AgentCFError(
             f"{source}: a scenario may be {MAX_BYTES >> 20} MiB at most. For data, use --data."
         )
-    values = parse(path.read_bytes(), str(source)) or {}
+    values = parse(path.read_bytes(), str(source))
     if not isinstance(values, dict):
         raise AgentCFError(f"{source}: expected settings such as `seed: 1`. For data, use --data.")
     values = {"name": path.stem} | _expanded(values)

@@ -3,7 +3,7 @@
 import html
 import re
 
-_HIDDEN = re.compile(r"<(script|style)\b[^<>]*>[^<]{0,100000}</\1>", re.IGNORECASE)
+_HIDDEN = re.compile(r"<(script|style)\b[^<>]*>[^<]{0,100000}</\1>|\x1b\[[\d;]{0,20}m", re.IGNORECASE)
 _TAG_NAMES = (
     "a|b|big|blockquote|br|center|div|em|font|h[1-6]|hr|i|img|li|meta|ol|p|small|span|strong|sub|sup"
     "|table|tbody|td|th|tr|u|ul"

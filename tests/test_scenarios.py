@@ -17,6 +17,7 @@ def test_every_built_in_scenario_names_things_that_exist(name):
     ("text", "said"),
     [
         ("recpie: paper", "Did you mean 'recipe'"),
+        ("", "expected settings"),
         ("users: 5", "Did you mean 'data.users'"),
         ("model: {concurency: 4}", "Did you mean 'concurrency'"),
         ("seed: 1\nseed: 2", "line 2.*twice"),

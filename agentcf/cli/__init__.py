@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs only when it runs."""
 
 import gc
+import io
 import os
 import sys
 from typing import Annotated
@@ -46,6 +47,8 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     # Imports and memories are many objects that live long, so frequent collection only costs time.
     gc.set_threshold(50_000, 20, 100)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="agentcf")
     except AgentCFError as error:

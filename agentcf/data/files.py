@@ -64,7 +64,7 @@ def read_utf8(file: File) -> bytes:
     content = read_bytes(file)
     if not content.isascii():
         content = (UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or "").encode()
-    if b"\0" in content[:4096]:
+    if content[:4096].count(0) > 8:
         raise AgentCFError(f"{file}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     if b"\r" in content[:65536] and b"\r\n" not in content[:65537]:
         content = content.replace(b"\r", b"\n")

@@ -49,6 +49,7 @@ def numbers(column: pl.Series) -> pl.Series:
     if values.null_count() > column.null_count():
         written = (
             text(column)
+            .str.normalize("NFKC")
             .str.replace(r"^\((.*)\)$|^(.*)-$", "-$1$2")
             .str.replace("\u2212", "-")
             .str.replace_all(r"[,\s'](\d{3})\b", "$1")
@@ -67,7 +68,10 @@ def times(column: pl.Series, place: str, order: str | None) -> pl.Series:
         return _from_numbers(numbers(column))
     written = column.cast(pl.String).unique().drop_nulls().sort()
     return column.cast(pl.String).replace_strict(
-        written, _from_text(text(written), place, order), default=None, return_dtype=pl.Int64
+        written,
+        _from_text(text(written).str.normalize("NFKC"), place, order),
+        default=None,
+        return_dtype=pl.Int64,
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -144,11 +144,12 @@ class Reader:
 
     def learning_curve(self, points: int = 12) -> list[tuple[int, float]]:
         """The share of right first choices in each stretch of training, by interactions learned."""
-        span = (self.rows("SELECT max(number) FROM steps")[0][0] or 0) + 1
-        query = "SELECT count(correct), avg(correct) FROM steps WHERE number >= ? AND number < ?"
-        stretches = [self.rows(query, span * n // points, span * (n + 1) // points)[0] for n in range(points)]
-        learned = accumulate(count for count, _ in stretches)
-        return [(n, round(right, 4)) for n, (count, right) in zip(learned, stretches, strict=True) if count]
+        query = "SELECT group_concat(correct, '') FROM (SELECT correct FROM steps ORDER BY number)"
+        marks = self.rows(query)[0][0] or ""
+        ends = sorted({len(marks) * n // points for n in range(points + 1)})
+        return [
+            (end, round(marks.count("1", start, end) / (end - start), 4)) for start, end in pairwise(ends)
+        ]
 
     def step_counts(self) -> dict[str, int]:
         steps, failed = self.rows("SELECT count(user), total(failed) FROM steps")[0]

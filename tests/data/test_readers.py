@@ -216,3 +216,9 @@ def test_the_audit_accounts_for_every_row(tmp_path):
     assert (report["rows"], report["interactions"], report["users"], report["items"]) == (5, 3, 2, 3)
     assert report["time_ties"] == 1
     assert "cannot be split" in report["warnings"][0]
+
+
+def test_full_width_digits_are_numbers_and_colour_codes_are_no_part_of_a_title(tmp_path):
+    content = "user,item,rating,title\n1,a,\uff14.\uff15,\x1b[32mTea\x1b[0m\n"
+    dataset = load(written(tmp_path, "log.csv", content))
+    assert (dataset.interactions["rating"][0], dataset.catalogue["a"].title) == (4.5, "Tea")

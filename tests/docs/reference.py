@@ -11,8 +11,8 @@ from agentcf.scenario_file import built_in
 PAGE = Path(__file__).parents[2] / "docs" / "scenarios.md"
 OPENING = """# Scenario reference
 
-A scenario is a built-in name or a YAML file. `--set dotted.key=value` overrides any setting, and an unknown key
-is an error that suggests the right one. Paths in a file are relative to it.
+A scenario is a built-in name or a YAML file. `--set dotted.key=value` overrides any setting, and an unknown
+key is an error that suggests the right one. Paths in a file are relative to it.
 
 ```yaml
 data:
