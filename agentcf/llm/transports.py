@@ -72,8 +72,10 @@ class OpenAITransport:
             # The typed `create` costs more than twice the processor time, for checks made again here.
             completion = await self.client.post("/chat/completions", body=body, cast_to=object)
         except openai.APIStatusError as error:
+            # The error's own text leaves out the code that tells a spent quota from a rate limit.
+            message = f"{error.status_code} {error.body or error}"
             raise _sorted(
-                self.options, self.key, error.status_code, str(error), error.response.headers
+                self.options, self.key, error.status_code, message, error.response.headers
             ) from None
         except (openai.APIError, ValueError, OSError) as error:
             status = 408 if isinstance(error, openai.APITimeoutError | TimeoutError) else None

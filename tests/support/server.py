@@ -151,7 +151,11 @@ def completion(text, finish="stop", read=50):
 
 
 def refusal(status, message, headers=None):
-    return web.json_response({"error": {"message": message, "code": message}}, status=status, headers=headers)
+    return web.json_response(
+        {"error": {"message": "Refused." if status == 429 else message, "code": message}},
+        status=status,
+        headers=headers,
+    )
 
 
 @contextmanager
