@@ -243,5 +243,7 @@ def _checked(request: Request, reply: Reply, check: Check | None) -> Reply:
             value[field.name] = clip(clip_words(text, field.words), 12 * field.words)
             if not any(character.isalnum() for character in text):
                 problem = f"{field.name} was empty"
+            elif text.lower().strip(' ."') in (other.name for other in request.fields):
+                problem = f"{field.name} only repeated the name of a field"
     problem = problem or (check(value) if check else None)
     return replace(reply, value=None if problem else value, problem=problem)

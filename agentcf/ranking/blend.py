@@ -11,7 +11,7 @@ from agentcf.ranking.training import Training
 from agentcf.ranking.vectors import Fast
 from agentcf.ranking.weights import Floats, fit_weights
 
-TUNING_CASES = 500
+TUNING_CASES = 300
 """Two weights need no more, and each case is a model call."""
 
 

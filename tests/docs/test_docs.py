@@ -1,4 +1,4 @@
-"""The docs' commands run as written, with the shop for data and the mock server for every model."""
+"""The docs' examples and the notebooks run as written, with a script or the mock server for every model."""
 
 import re
 import shlex
@@ -23,6 +23,13 @@ from tests.support.shop import shop
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = re.compile(r"```(sh|python|yaml)\n(.*?)```", re.DOTALL)
+SCRIPTED = f"""
+import sys
+sys.path.append({str(ROOT)!r})
+from agentcf.llm.embedded import model
+from tests.support.models import Overlap
+model.EmbeddedModel = lambda _: Overlap()
+"""
 ONLY_PARSED = re.compile(r"agentcf view|workers|randomised\.csv")
 
 
@@ -79,6 +86,7 @@ def test_documented_examples_run(page, desk):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_run(path, tmp_path):
     notebook = nbformat.read(path, 4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(SCRIPTED))
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     assert any(
         "text/html" in out.get("data", ()) for cell in notebook.cells for out in cell.get("outputs", ())

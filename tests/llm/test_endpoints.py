@@ -230,3 +230,13 @@ def test_model_check_reports_what_the_server_does():
             "long prompts"
             in cli("model", "check", "openai/mock", "--base-url", server.url, fails=True).stderr
         )
+
+
+def test_a_reply_that_only_echoes_its_fields_is_no_memory(tmp_path):
+    def echo(body):
+        if "reason" in body["response_format"]["json_schema"]["schema"]["properties"]:
+            return completion('{"taste": "taste", "reason": "Reason."}')
+        return None
+
+    with serving(override=echo) as server, pytest.raises(AgentCFError, match="name of a field"):
+        run(tmp_path, server)

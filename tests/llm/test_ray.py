@@ -24,7 +24,7 @@ def only_loopback():
 
 
 def test_a_lost_worker_loses_nothing(tmp_path):
-    choices = {"data": shop(users=12, length=4), "settings": {"model.dtype": "float32"}}
+    choices = {"data": shop(users=6, length=5), "settings": {"model.dtype": "float32"}}
     alone = run(tmp_path / "alone", DEFAULT_MODEL, **choices)
     killed = []
 
