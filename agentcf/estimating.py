@@ -101,7 +101,7 @@ async def estimate(plan: Plan) -> Estimate:
     )
     if options.embedded:
         seconds = (read + written) / EMBEDDED_TOKENS_A_SECOND
-        pace = f"at {EMBEDDED_TOKENS_A_SECOND:,} tokens a second, as the default model does on 2 cores in float32"
+        pace = f"at {EMBEDDED_TOKENS_A_SECOND:,} tokens a second, about the default model's on 2 cores"
     else:
         latency = median(model.latencies) if model.latencies else LATENCY
         seconds = model.waves * (scale or 1) * latency

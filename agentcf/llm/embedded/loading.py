@@ -74,8 +74,9 @@ def load(options: ModelOptions) -> tuple[Any, Engine]:
         ]
     parameters = model.num_parameters()
     model.set_attn_implementation(attention.NAME)
-    x86 = torch.cpu.get_capabilities().get("avx512_bf16" if dtype == torch.bfloat16 else "avx2")
-    if device == "cpu" and x86 and torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+    # Without AVX-512, PyTorch's own product is a tenth faster than oneDNN's.
+    wide = torch.cpu.get_capabilities().get("avx512_bf16" if dtype == torch.bfloat16 else "avx512_f")
+    if device == "cpu" and wide and torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
         for module in list(model.modules()):
             for child, layer in module.named_children():
                 if type(layer) is nn.Linear:
