@@ -9,6 +9,9 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+FIRMNESS = np.float32(50)
+"""How much harder time terms are regularised: each of them rests on few ratings."""
+
 
 def _compiled(**options: Any) -> Callable[[Function], Function]:
     decorator: Callable[[Function], Function] = numba.njit(
@@ -114,6 +117,7 @@ def descend(order: Any, cells: Any, biases: Any, factors: Any, timing: Any, rate
     drift, bins, days, slope, bin_bias, day_bias, p_slope = timing
     biased, implicit, timed, width = len(user_bias) > 0, len(y) > 0, len(drift) > 0, p.shape[1]
     shrink = np.float32(1) - rate * decay
+    firm = max(np.float32(0), np.float32(1) - FIRMNESS * rate * decay)
     z, gathered, taste = np.zeros((3, width), np.float32)
     for user in order:
         first, end, own = starts[user], starts[user + 1], _row(p, user)
@@ -140,10 +144,10 @@ def descend(order: Any, cells: Any, biases: Any, factors: Any, timing: Any, rate
                 item_bias[item] = shrink * item_bias[item] + step
             if timed:
                 slope[user] = shrink * slope[user] + step * drift[cell]
-                bin_bias[item, bins[cell]] = shrink * bin_bias[item, bins[cell]] + step
-                day_bias[days[cell]] = shrink * day_bias[days[cell]] + step
+                bin_bias[item, bins[cell]] = firm * bin_bias[item, bins[cell]] + step
+                day_bias[days[cell]] = firm * day_bias[days[cell]] + step
                 for f in range(width):
-                    p_slope[user, f] = shrink * p_slope[user, f] + step * drift[cell] * vector[f]
+                    p_slope[user, f] = firm * p_slope[user, f] + step * drift[cell] * vector[f]
             if implicit:
                 kept *= shrink
                 for f in range(width):

@@ -23,7 +23,7 @@ class COFIBA(LinUCBInd):
     The paper compares against all users, which with its own sparse graphs cuts every edge in the first round.
     """
 
-    search: ClassVar[list[dict[str, Any]]] = grid(alpha=ALPHAS, alpha2=(0.1, 0.2, 0.4))
+    search: ClassVar[list[dict[str, Any]]] = grid(alpha=ALPHAS, alpha2=(0.03, 0.1, 0.25))
 
     def __init__(self, alpha: float = 0.1, alpha2: float = 0.2) -> None:
         super().__init__(alpha)
