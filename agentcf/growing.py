@@ -9,7 +9,7 @@ from agentcf.data.audit import describe
 from agentcf.data.dataset import Dataset
 from agentcf.data.load import load, load_items
 from agentcf.data.options import DataOptions
-from agentcf.data.split import adoptions
+from agentcf.data.timelines import adoptions
 from agentcf.errors import AgentCFError
 from agentcf.learning.learner import RECIPES, Learner
 from agentcf.learning.scheduler import run_all

@@ -28,8 +28,10 @@ def recommend(
 ) -> None:
     """Recommend from the whole catalogue, with the notes behind each pick."""
     from agentcf.cli.views import show_recommendations
+    from agentcf.terminal import console
 
-    picks = agentcf.Run(run).recommend(user, count)
+    with console(stderr=True).status("Loading. The first time, this embeds the whole catalogue."):
+        picks = agentcf.Run(run).recommend(user, count)
     if as_json:
         print(json.dumps([asdict(pick) for pick in picks], indent=2))
     else:

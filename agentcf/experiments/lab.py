@@ -12,7 +12,8 @@ from agentcf.agents.society import Society
 from agentcf.agents.voice import Voice
 from agentcf.data.audit import audit_split
 from agentcf.data.dataset import Dataset
-from agentcf.data.split import Histories, Split, Stage, split
+from agentcf.data.split import Split, Stage, split
+from agentcf.data.timelines import Histories
 from agentcf.learning.learner import RECIPES, Learner
 from agentcf.learning.recipe import Recipe
 from agentcf.learning.scheduler import run_all
