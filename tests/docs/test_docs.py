@@ -51,6 +51,7 @@ def test_links_lead_somewhere(page):
 def desk(tmp_path, monkeypatch, server):
     monkeypatch.chdir(tmp_path)
     rows = shop(users=48, items=60, ratings=True)
+    rows = rows.with_columns(rows["title"].replace("The jazz guide no0", "Star Wars"))
     last = pl.col("timestamp") == pl.col("timestamp").max().over("user_id")
     rows = rows.with_columns(rating=pl.when(last).then(5).otherwise("rating"))
     rows[: 42 * 12].write_csv("orders.csv")
