@@ -23,7 +23,7 @@ from agentcf.store.journal import Journal
 REHEARSED_USERS = 1500
 """A larger run is rehearsed at this size, and scaled up."""
 LATENCY = 1.5
-EMBEDDED_TOKENS_A_SECOND = 1000
+EMBEDDED_TOKENS_A_SECOND = 1200
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ async def estimate(plan: Plan) -> Estimate:
     )
     if options.embedded:
         seconds = (read + written) / EMBEDDED_TOKENS_A_SECOND
-        pace = f"at {EMBEDDED_TOKENS_A_SECOND:,} tokens a second, about the default model's on 2 cores"
+        pace = f"at {EMBEDDED_TOKENS_A_SECOND:,} tokens a second, as on 2 cores without bfloat16"
     else:
         latency = median(model.latencies) if model.latencies else LATENCY
         seconds = model.waves * (scale or 1) * latency

@@ -12,7 +12,7 @@ from agentcf.scenario_file import built_in
 from benchmarks.measuring import AGENTCF, Bench, mock, process, python, seconds
 from tests.support.shop import shop
 
-SIZES = (60, 600)
+SIZES = (30, 300)
 COMMANDS = (
     "--help",
     "data check {data}",

@@ -13,7 +13,7 @@ from agentcf.llm.options import ModelOptions
 from agentcf.llm.protocol import Reply, Request
 from benchmarks.measuring import Bench, seconds
 
-USERS = 16
+USERS = 10
 SAMPLED = 8
 """The peer is timed on one prompt in this many."""
 
