@@ -21,7 +21,7 @@ def run(bench: Bench) -> None:
         recommender = Recommender(journal)
     users, ranker = list(recommender.population.users), recommender.ranker
     items = list(recommender.population.catalogue)
-    bench.target("items", len(items), least=0.99 * ITEMS)
+    bench.target("items", len(items), least=ITEMS * 99 // 100)
     bench.target("embedding and indexing them, s", seconds(lambda: recommender.recommend(users[0], 10)))
     took = seconds(lambda: [recommender.recommend(user, 10) for user in users])
     bench.target("top 10 with evidence, ms a user", 1000 * took / len(users), most=10)
