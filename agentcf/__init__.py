@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from agentcf.api import estimate, run
     from agentcf.checking import check_data
+    from agentcf.data.item import Item
     from agentcf.data.load import load
     from agentcf.errors import AgentCFError
     from agentcf.memory import Memory
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AgentCFError",
+    "Item",
     "Memory",
     "Progress",
     "Run",
@@ -31,6 +33,7 @@ __all__ = [
 
 _HOMES = {
     "AgentCFError": "errors",
+    "Item": "data.item",
     "Memory": "memory",
     "Progress": "progress",
     "Run": "runs",

@@ -57,8 +57,9 @@ async def effect(
             recommenders.append(Recommender(journal, vectors=folder))
     if user is None:
         user = agent.id if agent.kind == "user" else recommenders[0].likeliest(agent.id)
-    # The best items of both versions, so that a new taste has something to prefer.
+    # The best items of both versions and of the summary alone, so that a new taste has something to prefer.
     tops = [[pick.item.id for pick in recommender.recommend(user, SHORTLIST)] for recommender in recommenders]
+    tops.append(recommenders[1].ranker.described(user, SHORTLIST, recommenders[1].touched[user]))
     mixed = [item for pair in zip(*tops, strict=False) for item in pair]
     items = list(dict.fromkeys([agent.id, *mixed] if agent.kind == "item" else mixed))[:SHORTLIST]
     places = []

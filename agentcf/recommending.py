@@ -9,7 +9,7 @@ from agentcf.agents.population import Population
 from agentcf.data.item import Item
 from agentcf.errors import AgentCFError
 from agentcf.ranking.training import Training, likes_of
-from agentcf.ranking.vectors import Fast
+from agentcf.ranking.vectors import PRIORS, Fast
 from agentcf.restoring import stored_catalogue, stored_scenario
 from agentcf.store.reader import Reader
 from agentcf.store.records import Entry
@@ -22,7 +22,7 @@ class Recommendation:
     item: Item
     score: float
     user_notes: tuple[Entry, ...]
-    """The user's memories of the items that add most to this score."""
+    """The user's memories of the items that speak most for this one."""
     item_notes: tuple[Entry, ...]
     """The item's memories of the adopters most like this user."""
 
@@ -39,7 +39,7 @@ class Recommender:
         self.embedder = Embedder(scenario.embedder, (vectors or journal.folder) / "vectors", keep)
         tuned = journal.meta("parameters") or {}
         weights = tuned.get("fast") or tuned.get("blend") or {}
-        self.ranker = Fast(**{name: weights[name] for name in Fast.WEIGHTS if name in weights})
+        self.ranker = Fast(**{name: weights[name] for name in PRIORS if name in weights})
         histories = {name: user.partners() for name, user in self.population.users.items()}
         training = Training(catalogue, lambda: likes_of(histories), embedder=self.embedder)
         self.ranker.fit_population(training, self.population)
@@ -53,7 +53,7 @@ class Recommender:
 
     def likeliest(self, item: str) -> str:
         """The user whom an item suits best, among those who have not met it if there are any."""
-        vector = self.ranker.item_vector(item)
+        vector = self.ranker.likeness(item)
         return max(
             sorted(self.population.users),
             key=lambda u: (item not in self.touched[u], self.ranker.taste(u) @ vector),
@@ -65,7 +65,7 @@ class Recommender:
             [entry for entry in (agent.notes or agent.summaries)[-200:] if entry.source]
             for agent in (population.user(user), population.item(item))
         )
-        pulls = ranker.identities([str(entry.source) for entry in own]) @ ranker.item_vector(item)
+        pulls = ranker.support([str(entry.source) for entry in own], item)
         likeness = [float(ranker.taste(str(entry.source)) @ ranker.taste(user)) for entry in theirs]
         return Recommendation(
             population.catalogue[item], score, _best(own, pulls.tolist()), _best(theirs, likeness)

@@ -1,42 +1,49 @@
 """Rankers that make no model call: `fast` reads memories, and its control `history` the bare log."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
-from agentcf.agents.embedding import Vectors, unit
+from agentcf.agents.embedding import Vectors
 from agentcf.agents.population import Agent, Population
 from agentcf.data.split import Case
 from agentcf.errors import AgentCFError
+from agentcf.ranking.adoptions import SHRINKAGE, Adoptions
+from agentcf.ranking.index import SHORTLIST, Index
 from agentcf.ranking.space import TextSpace
 from agentcf.ranking.training import Training
 from agentcf.ranking.weights import Floats, fit_weights
 
-DECAY = 0.85
-LONGEST_HISTORY = 40
-SHRINKAGE = 3
 TUNING_ITEMS = 200
-EXACT_ITEMS = 20_000
-SHORTLIST = 400
+PRIORS = {
+    "identity": (1.5, 0.5),
+    "adopters": (2.0, 0.0),
+    "companions": (10.0, 0.0),
+    "popularity": (0.3, 0.0),
+    "written": (0.4, 0.1),
+}
+"""How far tuning readily moves each weight, and the least that it leaves."""
 
 
 class History:
-    """A user is the recency-weighted mean of its items' identities.
-
-    An item scores by its identity, by the mean of its adopters (shrunk towards nothing while they
-    are few) and by their number.
+    """Four signals: an item's identity against the user's taste, its audience against the user's
+    circle, its company with the user's items, and its number of adopters.
     """
 
     needs = "text"
-    WEIGHTS = ("identity", "adopters", "popularity")
 
-    def __init__(self, identity: float = 2.0, adopters: float = 6.0, popularity: float = 0.0) -> None:
-        self.weights = np.array([identity, adopters, popularity])
+    def __init__(
+        self, identity: float = 3.0, adopters: float = 4.0, companions: float = 12.0, popularity: float = 0.0
+    ) -> None:
+        self.weights = dict(zip(PRIORS, (identity, adopters, companions, popularity), strict=False))
 
     def fit(self, training: Training) -> None:
+        self._fit(training, training.histories, training.catalogue)
+
+    def _fit(
+        self, training: Training, histories: Mapping[str, Sequence[str]], remembering: Container[str]
+    ) -> None:
         self.catalogue = training.catalogue
-        histories = self.histories(training)
         known = sorted({item for items in training.histories.values() for item in items})
         texts = [self.catalogue[item].text for item in known]
         if not any(texts):
@@ -45,148 +52,134 @@ class History:
             )
         self.space = TextSpace(training.embedder, texts)
         self._identities = dict(zip(known, self.space(texts), strict=True))
-        self.identities(training.candidates)
-        self.nothing: Vectors = np.zeros(self.space.width, np.float32)
-        self.tastes = self.user_vectors(histories)
-        self.audiences, self.counts = self.item_vectors(histories)
-        self._index: Any = None
+        self._embed(training.candidates)
+        self.adoptions = Adoptions(histories, self.identities, remembering)
+        self._index: Index | None = None
 
-    def histories(self, training: Training) -> Mapping[str, Sequence[str]]:
-        return training.histories
-
-    def user_vectors(self, histories: Mapping[str, Sequence[str]]) -> dict[str, Vectors]:
-        decay = DECAY ** np.arange(LONGEST_HISTORY, dtype=np.float32)
-        latest = {user: items[: -LONGEST_HISTORY - 1 : -1] for user, items in histories.items() if items}
-        return {user: unit(decay[: len(items)] @ self.identities(items)) for user, items in latest.items()}
-
-    def item_vectors(
-        self, histories: Mapping[str, Sequence[str]]
-    ) -> tuple[dict[str, Vectors], dict[str, int]]:
-        adopters: dict[str, list[str]] = {}
-        for user, items in histories.items():
-            for item in items:
-                adopters.setdefault(item, []).append(user)
-        audiences = {
-            item: sum((self.tastes[user] for user in users), self.nothing)
-            / np.float32(len(users) + SHRINKAGE)
-            for item, users in adopters.items()
-        }
-        return audiences, {item: len(users) for item, users in adopters.items()}
-
-    def _embed(self, items: Sequence[str]) -> Vectors:
-        return self.space([self.catalogue[item].text if item in self.catalogue else "" for item in items])
+    def _embed(self, items: Sequence[str]) -> None:
+        if new := [item for item in items if item not in self._identities]:
+            texts = [self.catalogue[item].text if item in self.catalogue else "" for item in new]
+            self._identities.update(zip(new, self.space(texts), strict=True))
 
     def identities(self, items: Sequence[str]) -> Vectors:
-        if new := [item for item in items if item not in self._identities]:
-            self._identities.update(zip(new, self._embed(new), strict=True))
+        self._embed(items)
         return np.array([self._identities[item] for item in items], np.float32).reshape(-1, self.space.width)
 
     def taste(self, user: str) -> Vectors:
-        return self.tastes.get(user, self.nothing)
+        taste: Vectors = self.adoptions.tastes[self.adoptions.user_row(user)]
+        return taste
 
-    def item_vector(self, item: str) -> Vectors:
-        parts = np.stack([self.identities([item])[0], self.audiences.get(item, self.nothing)])
-        vector: Vectors = self.weights[:2] @ parts
-        return vector
+    def circle(self, user: str) -> Vectors:
+        circle: Vectors = self.adoptions.circles[self.adoptions.user_row(user)]
+        return circle
 
-    def signals(self, user: str, items: Sequence[str]) -> Floats:
-        taste = self.taste(user)
-        audience = np.array([self.audiences[i] @ taste if i in self.audiences else 0.0 for i in items])
-        adopters = np.log1p([self.counts.get(item, 0) for item in items])
-        return np.array([self.identities(items) @ taste, audience, adopters], np.float64).T
+    def signals(self, user: str, items: Sequence[str], identities: Vectors) -> list[np.ndarray]:
+        adoptions, rows = self.adoptions, self.adoptions.item_rows(items)
+        audience = np.zeros(len(items))
+        audience[rows >= 0] = adoptions.audiences[rows[rows >= 0]] @ self.circle(user)
+        company, adopters = adoptions.companions(user)[rows], np.log1p(adoptions.counts[rows])
+        return [identities @ self.taste(user), audience, company, adopters]
+
+    def _matrix(self, user: str, items: Sequence[str]) -> Floats:
+        return np.array(self.signals(user, items, self.identities(items)), np.float64).T
 
     def score(self, user: str, items: Sequence[str]) -> Floats:
-        return np.asarray(self.signals(user, items) @ self.weights)
+        return np.asarray(self._matrix(user, items) @ list(self.weights.values()))
 
     async def tune(self, cases: Sequence[Case]) -> dict[str, float]:
         examples = []
         for case in cases:
             others = [item for item in case.items if item != case.target]
-            examples.append(
-                (self.signals(case.user, [case.target, *others[:: len(others) // TUNING_ITEMS + 1]]), 0)
-            )
-        weights = fit_weights(examples, self.weights.tolist(), spread=(1.0, 3.0, 0.3), least=(0.5, 0.0, 0.0))
-        self.weights, self._index = np.array(weights), None
-        return dict(zip(self.WEIGHTS, weights, strict=True))
+            shown = [case.target, *others[:: len(others) // TUNING_ITEMS + 1]]
+            examples.append((self._matrix(case.user, shown), 0))
+        spread, least = zip(*map(PRIORS.__getitem__, self.weights), strict=True)
+        tuned = fit_weights(examples, list(self.weights.values()), spread, least)
+        self.weights, self._index = dict(zip(self.weights, tuned, strict=True)), None
+        return dict(self.weights)
+
+    def likeness(self, item: str) -> Vectors:
+        """The direction of the tastes that an item suits."""
+        vector: Vectors = self.weights["identity"] * self.identities([item])[0] + self._audiences([item])[0]
+        return vector
+
+    def support(self, own: Sequence[str], item: str) -> Floats:
+        """How much each of a user's items speaks for another."""
+        rows = self.adoptions.item_rows
+        company = self.adoptions.pairs[rows([item])].toarray()[0, rows(own)]
+        return np.asarray(self.identities(own) @ self.likeness(item) + self.weights["companions"] * company)
 
     def top(self, user: str, count: int, exclude: Sequence[str] = ()) -> list[tuple[str, float]]:
-        """The best items of the whole catalogue. Past `EXACT_ITEMS`, a shortlist is found approximately."""
-        import faiss
+        """The best items of the whole catalogue: those that the index finds, and the user's companions."""
+        company = self.adoptions.companions(user)
+        close = np.flatnonzero(company)
+        close = close[np.argsort(-company[close])[: SHORTLIST + len(exclude)]]
+        found = self._search([self._wanted(user), self.circle(user), np.ones(1)], count + len(exclude))
+        found += [self.adoptions.items[row] for row in close]
+        items = sorted(set(found).difference(exclude))
+        scores = self.score(user, items)
+        return [(items[n], float(scores[n])) for n in np.argsort(-scores, kind="stable")[:count]]
 
-        if self._index is None:
-            self._build_index()
-        wanted = count + len(exclude)
-        query = np.append(self.taste(user), np.array([1, 0, 0, 0], np.float32))[None]
-        if isinstance(self._index, faiss.IndexRefine):
-            self._index.k_factor = max(2, SHORTLIST / wanted)
-        scores, rows = self._index.search(query, min(wanted, len(self._ids)))
-        found = (
-            (self._ids[row], score)
-            for row, score in zip(rows[0], scores[0].tolist(), strict=True)
-            if row >= 0
+    def _search(self, query: list[np.ndarray], count: int) -> list[str]:
+        self._index = self._index or Index(list(self.catalogue), self._indexed, self.adoptions.items)
+        return self._index.shortlist(np.concatenate(query), count)
+
+    def _wanted(self, user: str) -> Vectors:
+        """What identities are matched against."""
+        return self.weights["identity"] * self.taste(user)
+
+    def _audiences(self, items: Sequence[str]) -> Vectors:
+        """What circles are matched against."""
+        audiences: Vectors = self.adoptions.audiences[self.adoptions.item_rows(items)]
+        return self.weights["adopters"] * audiences
+
+    def _indexed(self, items: Sequence[str]) -> Vectors:
+        adopters = np.log1p(self.adoptions.counts[self.adoptions.item_rows(items), None])
+        return np.hstack(
+            [self.identities(items), self._audiences(items), self.weights["popularity"] * adopters]
         )
-        skipped = set(exclude)
-        return [(item, score) for item, score in found if item not in skipped][:count]
-
-    def _build_index(self) -> None:
-        import faiss
-
-        self._ids = list(self.catalogue)
-        identity, adopters, popularity = self.weights
-        # Popularity rides in an extra column; three more keep the width a multiple of four.
-        vectors = np.zeros((len(self._ids), self.space.width + 4), np.float32)
-        for start in range(0, len(self._ids), 8192):
-            vectors[start : start + 8192, :-4] = identity * self._embed(self._ids[start : start + 8192])
-        for row, item in enumerate(self._ids):
-            if item in self.audiences:
-                vectors[row, :-4] += adopters * self.audiences[item]
-                vectors[row, -4] = popularity * np.log1p(self.counts[item])
-        width = vectors.shape[1]
-        exact = len(vectors) <= EXACT_ITEMS or width % 4
-        layout = "Flat" if exact else f"PQ{width // 4}x4fs,RFlat"
-        self._index = faiss.index_factory(width, layout, faiss.METRIC_INNER_PRODUCT)
-        self._index.train(vectors)
-        self._index.add(vectors)
 
 
 class Fast(History):
-    """The same, from memories: the items that a user's notes cite, and what the model wrote."""
+    """The same from the items that a user's notes cite, and a fifth signal: what the model wrote."""
 
     needs = "memories"
-    USER_WORDS = 0.2
-    ITEM_WORDS = 0.1
+
+    def __init__(self, written: float = 0.4, **weights: float) -> None:
+        super().__init__(**weights)
+        self.weights["written"] = written
 
     def fit(self, training: Training) -> None:
         self.fit_population(training, training.agents.population)
 
     def fit_population(self, training: Training, population: Population) -> None:
-        self.population = population
-        super().fit(training)
-
-    def histories(self, training: Training) -> Mapping[str, Sequence[str]]:
-        return {name: user.cited() for name, user in sorted(self.population.users.items())}
+        users = dict(sorted(population.users.items()))
+        self._fit(training, {name: user.cited() for name, user in users.items()}, population.items)
+        self._of_user, self._of_item = self._written(users), self._written(population.items)
+        for item, vector in self._of_item.items():
+            adopters = max(1, len(population.items[item].meetings))
+            self._of_item[item] = vector * (adopters / (adopters + SHRINKAGE))
+        self._nothing: Vectors = np.zeros(self.space.width, np.float32)
 
     def _written(self, agents: Mapping[str, Agent]) -> dict[str, Vectors]:
         gists = {name: summary.gist for name, agent in agents.items() if (summary := agent.summary())}
-        return dict(zip(gists, self.space(list(gists.values())), strict=True))
+        distinct = list(dict.fromkeys(gists.values()))
+        vectors = dict(zip(distinct, self.space(distinct), strict=True))
+        return {name: vectors[gist] for name, gist in gists.items()}
 
-    def user_vectors(self, histories: Mapping[str, Sequence[str]]) -> dict[str, Vectors]:
-        cited, written = super().user_vectors(histories), self._written(self.population.users)
-        return {
-            u: unit(vector + self.USER_WORDS * written.get(u, self.nothing)) for u, vector in cited.items()
-        }
+    def signals(self, user: str, items: Sequence[str], identities: Vectors) -> list[np.ndarray]:
+        circle = self.circle(user)
+        of_items = np.array([self._of_item[i] @ circle if i in self._of_item else 0.0 for i in items])
+        written = identities @ self._of_user.get(user, self._nothing) + of_items
+        return [*super().signals(user, items, identities), written]
 
-    def item_vectors(
-        self, histories: Mapping[str, Sequence[str]]
-    ) -> tuple[dict[str, Vectors], dict[str, int]]:
-        remembering = self.population.items
-        audiences, counts = super().item_vectors(
-            {u: [i for i in own if i in remembering] for u, own in histories.items()}
-        )
-        for item, vector in self._written(self.population.items).items():
-            adopters = counts.setdefault(item, 0)
-            evidence = max(1, adopters) / (max(1, adopters) + SHRINKAGE)
-            audiences[item] = (
-                audiences.get(item, self.nothing) + np.float32(self.ITEM_WORDS * evidence) * vector
-            )
-        return audiences, counts
+    def described(self, user: str, count: int, exclude: Sequence[str] = ()) -> list[str]:
+        """The items whose identities are nearest to a user's summary."""
+        query: list[np.ndarray] = [self._of_user.get(user, self._nothing), np.zeros(self.space.width + 1)]
+        return [item for item in self._search(query, count + len(exclude)) if item not in exclude][:count]
+
+    def _wanted(self, user: str) -> Vectors:
+        return super()._wanted(user) + self.weights["written"] * self._of_user.get(user, self._nothing)
+
+    def _audiences(self, items: Sequence[str]) -> Vectors:
+        written = np.array([self._of_item.get(item, self._nothing) for item in items])
+        return super()._audiences(items) + self.weights["written"] * written

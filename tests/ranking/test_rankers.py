@@ -4,7 +4,9 @@ import pytest
 
 import agentcf
 from agentcf import AgentCFError
-from agentcf.ranking import vectors
+from agentcf.ranking import index, vectors
+from agentcf.ranking.training import Training, likes_of
+from agentcf.recommending import Recommender
 from agentcf.testing import RankerContract
 from tests.support.models import Coin, Hearsay, Overlap
 from tests.support.running import covers, exported, ndcg, run
@@ -73,7 +75,7 @@ def test_recommendations_are_new_fitting_and_backed_by_notes(trained):
 
 def test_the_approximate_index_finds_what_the_exact_one_does(trained, monkeypatch):
     exact = [pick.item.id for pick in trained.recommend("u1", 4)]
-    monkeypatch.setattr(vectors, "EXACT_ITEMS", 10)
+    monkeypatch.setattr(index, "EXACT_ITEMS", 10)
     assert [pick.item.id for pick in agentcf.Run(trained.folder).recommend("u1", 4)] == exact
 
 
@@ -91,3 +93,40 @@ def test_a_population_takes_new_users_and_items_without_training_again(tmp_path)
     # What was added might be a test row, so a run that starts from this one leaves it out.
     assert exported(run(tmp_path / "child", model, from_run=finished)).startswith(before[:2000])
     assert finished.replay()["steps"] == 60 * 7
+
+
+def _history(histories, titles):
+    catalogue = {item: agentcf.Item(item, title) for item, title in titles.items()}
+    ranker = vectors.History()
+    ranker.fit(Training(catalogue, lambda: likes_of(histories)))
+    return ranker
+
+
+def test_items_with_one_text_are_told_apart_by_who_adopted_them():
+    titles = {"jazz": "Jazz album", "sail": "Sailing boots", "tea": "Green tea", "a": "Box", "b": "Box"}
+    histories = {
+        "me": ["jazz"],
+        "u1": ["jazz", "tea"],
+        "u2": ["tea", "a"],
+        "u3": ["sail", "b"],
+        "u4": ["sail"],
+    }
+    # Nobody adopted both jazz and a, so the taste has to travel through tea.
+    through_tea, unrelated = _history(histories, titles).score("me", ["a", "b"])
+    assert through_tea > unrelated + 0.1
+
+
+def test_a_user_who_shares_no_item_is_ranked_by_identity_alone():
+    titles = {"jazz": "Jazz album", "sail": "Sailing boots", "a": "Box", "b": "Box"}
+    ranker = _history({"me": ["jazz"], "u1": ["sail", "a"], "u2": ["sail", "a"]}, titles)
+    adopted, new = ranker.score("me", ["a", "b"])
+    assert adopted == pytest.approx(new, abs=1e-6)
+
+
+def test_the_top_of_the_catalogue_is_the_top_by_score(trained):
+    with trained.read() as journal:
+        recommender = Recommender(journal)
+    for user in ("u0", "u7"):
+        items = sorted(set(recommender.population.catalogue) - set(recommender.touched[user]))
+        best = sorted(recommender.ranker.score(user, items), reverse=True)[:12]
+        assert [pick.score for pick in trained.recommend(user, 12)] == pytest.approx(best, abs=1e-4)

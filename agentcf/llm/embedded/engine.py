@@ -13,7 +13,8 @@ Tokens = tuple[int, ...]
 
 PASS_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 DECODE_TOKENS = 40_000
-LOGIT_ROWS = 128
+LOGITS_SHARE = 8
+"""Logits are worked out for an eighth of a pass at a time."""
 SHORTLIST = 48
 
 
@@ -42,11 +43,13 @@ class Engine:
         self.head = model.get_output_embeddings()
         self.like: Tensor = model.get_input_embeddings().weight
         self.device = self.like.device
+        self.room = PASS_TOKENS[self.device.type]
 
     @torch.inference_mode()
     def score(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> list[list[float]]:
         """The log-probability of each token of each continuation, given its context."""
         scores: list[list[float]] = [[] for _ in pairs]
+        size = self.room // LOGITS_SHARE
         for rows, tree in self._trees([context + rest[:-1] for context, rest in pairs]):
             hidden = self._read(tree, TreeAttention(tree, self.like))
             wanted = [
@@ -54,8 +57,8 @@ class Engine:
                 for row, path in zip(rows, tree.paths, strict=True)
                 for node, token in zip(path[len(pairs[row][0]) - 1 :], pairs[row][1], strict=True)
             ]
-            for start in range(0, len(wanted), LOGIT_ROWS):
-                owners, nodes, tokens = zip(*wanted[start : start + LOGIT_ROWS], strict=True)
+            for start in range(0, len(wanted), size):
+                owners, nodes, tokens = zip(*wanted[start : start + size], strict=True)
                 logits = self.head(hidden[list(nodes)]).log_softmax(-1, dtype=torch.float32)
                 for row, value in zip(owners, logits[range(len(nodes)), list(tokens)].tolist(), strict=True):
                     scores[row].append(value)
@@ -104,14 +107,13 @@ class Engine:
             hidden = self._forward(newest, places, decoder)[:, 0]
 
     def _trees(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Tree]]:
-        room = PASS_TOKENS.get(self.device.type, 1024)
         rows: list[int] = []
         tree = Tree()
         for row in sorted(range(len(sequences)), key=sequences.__getitem__):
             sequence = sequences[row]
             shared = tree.shared(sequence)
             # A pass may run over rather than compute a long shared prefix again in the next one.
-            limit = room * (3 if shared > BLOCK else 1)
+            limit = self.room * (3 if shared > BLOCK else 1)
             if rows and len(tree.tokens) + len(sequence) - shared > limit:
                 yield rows, tree
                 rows, tree = [], Tree()
