@@ -86,7 +86,8 @@ def _comparisons(results: Mapping[str, Any]) -> Table:
         )
 
     rows = [[row["ranker"], row["against"], row["corrected"], verdict(row)] for row in results["comparisons"]]
-    title = f"Paired differences in NDCG@10 (95% intervals, corrected for {len(rows)} comparisons)"
+    corrected = f", corrected for {len(rows)} comparisons" if len(rows) > 1 else ""
+    title = f"Paired differences in NDCG@10 (95% intervals{corrected})"
     return Table(title, ["Ranker", "Against", "Difference", "Verdict"], rows)
 
 

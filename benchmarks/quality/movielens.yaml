@@ -4,4 +4,4 @@ data:
 split:
   by: last
   candidates: popularity
-rankers: [blend, fast, history, B, "blend:untrained", "B:untrained", pop, bpr, wals, ease, sasrec, bm25, "ease:full", "wals:full"]
+rankers: blend,fast,history,B,blend:untrained,B:untrained,B:identity,pop,bpr,wals,ease,sasrec,bm25,ease:full,wals:full
