@@ -5,6 +5,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from agentcf.errors import AgentCFError, suggest
+from agentcf.plugins import load
 
 GROUP = "agentcf.experiments"
 BUILT_IN = ("compare", "reviews", "cold-start", "propagation", "ads", "bias", "ablation", "fidelity")
@@ -19,4 +20,4 @@ def experiment(name: str) -> Any:
         return import_module(f"agentcf.experiments.{name.replace('-', '_')}")
     if name not in names():
         raise AgentCFError(f"experiment: there is no '{name}'. {suggest(name, names())}")
-    return entry_points(group=GROUP)[name].load()
+    return load(entry_points(group=GROUP)[name])

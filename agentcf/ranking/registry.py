@@ -6,6 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from agentcf.errors import AgentCFError, suggest
+from agentcf.plugins import load
 
 GROUP = "agentcf.rankers"
 _CORE = {
@@ -55,7 +56,7 @@ def entrant(name: str, own: dict[str, Any] | None = None) -> Entrant:
     if base not in known:
         raise AgentCFError(f"rankers: there is no ranker '{base}'. {suggest(base, known)}")
     make = known[base]
-    found = Entrant(base, variant, make.load() if isinstance(make, EntryPoint) else make, name.endswith("?"))
+    found = Entrant(base, variant, load(make) if isinstance(make, EntryPoint) else make, name.endswith("?"))
     variants = CONTROLS if found.needs == "memories" else (FULL,)
     if variant and variant not in variants:
         raise AgentCFError(f"rankers: {base} has no variant '{variant}'. {suggest(variant, variants)}")

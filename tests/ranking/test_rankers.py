@@ -1,3 +1,7 @@
+import os
+import re
+import subprocess
+
 import numpy as np
 import polars as pl
 import pytest
@@ -9,7 +13,7 @@ from agentcf.ranking.training import Training, likes_of
 from agentcf.recommending import Recommender
 from agentcf.testing import RankerContract
 from tests.support.models import Coin, Hearsay, Overlap
-from tests.support.running import covers, exported, ndcg, run
+from tests.support.running import COMMAND, covers, exported, ndcg, run
 from tests.support.shop import shop
 
 
@@ -130,3 +134,21 @@ def test_the_top_of_the_catalogue_is_the_top_by_score(trained):
         items = sorted(set(recommender.population.catalogue) - set(recommender.touched[user]))
         best = sorted(recommender.ranker.score(user, items), reverse=True)[:12]
         assert [pick.score for pick in trained.recommend(user, 12)] == pytest.approx(best, abs=1e-4)
+
+
+def test_another_package_registers_a_ranker(tmp_path, shop_file):
+    (info := tmp_path / "mine-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[agentcf.rankers]\nflat = mine:Flat\ntypo = mine:Flta\n")
+    (tmp_path / "mine.py").write_text(
+        "class Flat:\n    def fit(self, training): pass\n"
+        "    def score(self, user, items): return [0] * len(items)\n"
+    )
+
+    def command(ranker):
+        words = [*COMMAND, "run", "baselines", "--data", shop_file, "--rankers", ranker]
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        return subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
+
+    assert re.search(r"flat .* 0\.454", command("flat").stdout)
+    assert command("typo").stderr.splitlines()[-1].startswith("Error: 'typo' is registered as mine:Flta")
