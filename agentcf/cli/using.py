@@ -96,7 +96,7 @@ def learn(
         )
     changes = settings_from(settings, base_url)
     steps = agentcf.Run(run).learn(data, items, warm=warm, settings=changes, progress=TerminalProgress())
-    print(f"Took {steps:,} new steps." if data or warm else "Added the items that were new.")
+    print(f"New steps: {steps:,}." if data or warm else "Added the items that were new.")
 
 
 def report(

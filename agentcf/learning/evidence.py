@@ -1,19 +1,14 @@
-"""What the record supports, and what contradicts it."""
+"""What the record says of an item's company, and of a reflection that contradicts it."""
 
 import re
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from agentcf.agents.options import MemoryOptions
 from agentcf.agents.population import Agent, Population
 from agentcf.data.item import Item
 
-MOST_PHRASES = 16
 ADOPTERS_READ = 200
-_FILLER = (
-    "the and for with from that this your you our are was not all new set pack vol part its has can will"
-)
 _DISLIKE = re.compile(
     r"\b(?:dislike[sd]?|hate[sd]?|avoid(?:s|ed)?|(?:not|n't|never|no longer) (?:really )?"
     r"(?:like|enjoy|want|into|care for|a fan of|interested in)|but not)\b|n't (?:like|enjoy|want)\b"
@@ -21,39 +16,6 @@ _DISLIKE = re.compile(
 _CONTRAST = re.compile(
     r"\b(?:not|over|than|instead|unlike|less|despite|though|although|while|compared)\b|n't"
 )
-
-
-def phrases(
-    items: Sequence[Item] = (), tastes: Sequence[str] = (), held: str = ""
-) -> tuple[tuple[str, int], ...]:
-    """What can truly be said of these items and tastes, with how often each is seen.
-
-    A taste that is already `held` stays on offer, but is no evidence for itself.
-    """
-    counts: Counter[str] = Counter()
-    for item in reversed(items):
-        counts.update(map(_lower, item.categories or _key_words(item)))
-    for taste in tastes:
-        counts.update(_parts(taste))
-    return tuple((Counter(_parts(held)) | counts).most_common(MOST_PHRASES))
-
-
-def _parts(taste: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, re.split(r"[,;] | and ", taste))))
-
-
-def _key_words(item: Item) -> list[str]:
-    words = re.findall(r"[^\W\d_][^\W\d_'-]{2,}", f"{item.title} {item.description}".lower())
-    return (
-        list(dict.fromkeys(word for word in words if word not in _FILLER.split()))[:6]
-        or [item.title][: bool(item.title)]
-    )
-
-
-def _lower(phrase: str) -> str:
-    """Lower case, but for short forms such as R&B. Commas would split the phrase when it is read back."""
-    words = phrase.replace(",", "").replace(" and ", " & ").replace(" And ", " & ").split()
-    return " ".join(w if w.isupper() and not phrase.isupper() else w.lower() for w in words)
 
 
 def contradiction(own: Sequence[Item], rejected: str, reflection: Mapping[str, str]) -> str | None:

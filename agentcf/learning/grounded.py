@@ -1,10 +1,12 @@
 """The default recipe: a step rewrites its user's summary, and only adds notes to its item."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from agentcf.agents.population import Agent
 from agentcf.learning import evidence
+from agentcf.learning.phrases import commonplace, phrases
 from agentcf.learning.recipe import Recipe, Row, noted
 from agentcf.learning.scheduler import Access
 from agentcf.llm.protocol import Field, Writing
@@ -17,10 +19,16 @@ GROWTH = 3
 NOTES_READ = 8
 
 
+@dataclasses.dataclass(frozen=True)
 class Grounded(Recipe):
+    common: set[str] = dataclasses.field(default_factory=set, init=False)
+
     def stages(self, rounds: Sequence[Sequence[Row]]) -> Iterator[Sequence[Row]]:
         """Item summaries change only between rounds, so the steps of a round commute."""
         population, recent = self.society.population, self.society.voice.options.recent
+        met = {*population.items, *(row.item for rows in rounds for row in rows)}
+        self.common.clear()
+        self.common.update(commonplace([population.catalogue[item] for item in met]))
         for number, rows in enumerate(rounds, 1):
             yield rows
             items = {row.item for row in rows}
@@ -80,16 +88,11 @@ class Grounded(Recipe):
             budget=budget,
         )
         narrow = voice.prompts.render("reflect_small", items=list(map(voice.identity, own)), right=right)
-        of_taste = evidence.phrases([catalogue[i] for i in own], held=held)
+        of_taste = phrases([catalogue[i] for i in own], held=held, common=self.common)
+        of_item = phrases([catalogue[item.id]], common=self.common)
         fields = (
             Field("taste", budget.taste_words, narrow, voice.say("taste_lead"), of_taste),
-            Field(
-                "reason",
-                budget.reason_words,
-                narrow,
-                voice.say("reason_lead"),
-                evidence.phrases([catalogue[item.id]]),
-            ),
+            Field("reason", budget.reason_words, narrow, voice.say("reason_lead"), of_item),
         )
         check = partial(evidence.contradiction, [catalogue[i] for i in own], other)
         lesson = noted(
@@ -120,7 +123,7 @@ class Grounded(Recipe):
         words = voice.options.taste_words
         prompt = voice.prompts.render("summarise", item=voice.identity(step.item), tastes=read, words=words)
         narrow = voice.prompts.render("summarise_small", tastes=read)
-        field = Field("taste", words, narrow, voice.say("adopters_lead"), evidence.phrases(tastes=tastes))
+        field = Field("taste", words, narrow, voice.say("adopters_lead"), phrases(tastes=tastes))
         value = noted(
             step, await self.society.caller.write("summarise", Writing(prompt=prompt, fields=(field,)))
         )

@@ -9,6 +9,7 @@ from agentcf.agents.society import Society
 from agentcf.data.item import Item
 from agentcf.errors import AgentCFError
 from agentcf.learning import evidence
+from agentcf.learning.phrases import phrases
 from agentcf.llm.protocol import Field, Writing
 from agentcf.text import clip
 
@@ -58,8 +59,9 @@ class Warmer:
         narrow = voice.prompts.render("warm_small", item=identity, tastes=tastes)
         # Under recipe `paper` memories are prose, with no phrases to compose from.
         listed = any(population.item(n).notes for n in neighbours)
-        phrases = evidence.phrases(tastes=tastes) if listed else ()
-        field = Field("taste", words, narrow, voice.say("adopters_lead"), phrases)
+        field = Field(
+            "taste", words, narrow, voice.say("adopters_lead"), phrases(tastes=tastes) if listed else ()
+        )
         answer = await self.society.caller.write("warm", Writing(prompt=prompt, fields=(field,)))
         if answer.value is None:
             return None

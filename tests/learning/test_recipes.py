@@ -115,3 +115,14 @@ def test_a_prompt_can_be_replaced(tmp_path):
     template.write_text("{{ usr }}")
     with pytest.raises(AgentCFError, match=r"prompts\.choose"):
         run(tmp_path / "other", model, settings={"prompts.choose": str(template)})
+
+
+def test_what_every_item_shares_is_no_reason_to_choose_one(tmp_path):
+    class Selecting(Coin):
+        def text(self, request, field):
+            return field.phrases[0][0]
+
+    data = shop(users=12).with_columns(
+        title=pl.format("Gift card: {} world", "category"), category=pl.lit("Gift Cards")
+    )
+    assert run(tmp_path, Selecting(), data=data).user("u0").summary == f"I like {KINDS[0]}."
