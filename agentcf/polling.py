@@ -10,7 +10,7 @@ import numpy as np
 from agentcf.agents.acts import Acts
 from agentcf.errors import AgentCFError
 from agentcf.experiments.findings import Findings
-from agentcf.learning.evidence import phrases
+from agentcf.learning.phrases import phrases
 from agentcf.learning.scheduler import run_all
 from agentcf.llm.protocol import Model, label
 from agentcf.memory import Memory

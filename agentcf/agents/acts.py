@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from agentcf.agents.society import Society
@@ -84,9 +84,14 @@ class Acts:
         return [score - gain * has for score, has in zip(scores, learned, strict=True)]
 
     async def _rank(self, persona: Persona, offers: Sequence[str]) -> list[float] | None:
-        request = self.society.voice.options_for("rank", persona, offers)
-        scores: list[float] | None = (await self.society.caller.rank("rank", request)).value
-        return scores
+        voice = self.society.voice
+        if self.by_likelihood and (persona.recalled or persona.past):
+            present = replace(persona, recalled=(), past=())
+            requests = [voice.options_for("rank", present, offers), voice.recollection(persona, offers)]
+        else:
+            requests = [voice.options_for("rank", persona, offers)]
+        parts = [(await self.society.caller.rank("rank", request)).value for request in requests]
+        return None if None in parts else [sum(scores) for scores in zip(*parts, strict=True)]
 
     async def says(
         self, name: str, user: str | None, words: int, opening: str = "", **facts: object

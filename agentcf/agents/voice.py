@@ -9,7 +9,7 @@ from agentcf.agents.options import MemoryOptions
 from agentcf.agents.population import Agent
 from agentcf.agents.prompts import Prompts
 from agentcf.data.item import Item
-from agentcf.llm.protocol import Options
+from agentcf.llm.protocol import Options, Recollection
 from agentcf.text import clip
 
 
@@ -72,4 +72,15 @@ class Voice:
             contexts=tuple(map(self._context, items)),
             evidence=self.prompts.macro("likelihood", "evidence", persona),
             explain=explain,
+        )
+
+    def recollection(self, persona: Persona, items: Sequence[str]) -> Recollection:
+        """What recalled and past memories say of these items, for a model that ranks by likelihood."""
+        request = self.options_for("rank", persona, items)
+        contexts = tuple(
+            self.prompts.macro("likelihood", "recollection", memories)
+            for memories in (persona.recalled + persona.past, ())
+        )
+        return Recollection(
+            prompt=request.prompt, user=request.user, options=request.options, contexts=contexts
         )

@@ -57,6 +57,11 @@ class Options(Request):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Recollection(Options):
+    """For likelihood scoring: how much likelier is each option after the first context than the second?"""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Rating(Request):
     """The reply's value lies between 0 for the first answer and 1 for the last."""
 

@@ -8,7 +8,16 @@ from typing import Any
 
 from agentcf.errors import AgentCFError
 from agentcf.llm.options import ModelOptions
-from agentcf.llm.protocol import CHARACTERS_A_TOKEN, Model, Options, Rating, Reply, Request, Writing
+from agentcf.llm.protocol import (
+    CHARACTERS_A_TOKEN,
+    Model,
+    Options,
+    Rating,
+    Recollection,
+    Reply,
+    Request,
+    Writing,
+)
 
 FILL = 0.8
 """The share of a word limit that a reply is taken to use, where no free endpoint can show it."""
@@ -50,6 +59,8 @@ class Rehearsal:
 
     async def rank(self, request: Options) -> Reply:
         value = self._rng.sample(range(len(request.options)), len(request.options))
+        if isinstance(request, Recollection):
+            return await self._reply(request, value, [*request.contexts, *request.options * 2])
         return await self._reply(request, value, [text + request.evidence for text in request.contexts])
 
     async def rate(self, request: Rating) -> Reply:

@@ -9,7 +9,7 @@ import transformers
 from agentcf import AgentCFError
 from agentcf.llm.embedded.model import EmbeddedModel, open_operations
 from agentcf.llm.options import DEFAULT_MODEL, ModelOptions
-from agentcf.llm.protocol import Field, Options, Rating, Writing
+from agentcf.llm.protocol import Field, Options, Rating, Recollection, Writing
 from tests.support.running import run
 from tests.support.shop import KINDS, shop
 
@@ -55,6 +55,15 @@ def test_a_reply_does_not_depend_on_its_batch(operations):
     assert alone[0][0] > alone[0][1]
 
 
+def test_a_recollection_raises_what_it_brings_to_mind_and_not_what_is_common(operations):
+    things = ("The end of the day", "Giant Steps by John Coltrane (Jazz)")
+    contexts = ("Kind of Blue by Miles Davis (Jazz)\nThe next choice:", "The next choice:")
+    common, fitting = operations.answer(
+        [Recollection(prompt="", user="", options=things, contexts=contexts)]
+    )[0].value
+    assert fitting > common + 3
+
+
 def test_rating_reads_the_question(operations):
     def agrees(text):
         prompt = f'Review: "{text}"\nIs this review positive? Answer Yes or No.'
@@ -79,7 +88,8 @@ def test_a_folder_that_is_no_model_is_a_clear_error(tmp_path):
 
 
 def test_it_trains_true_memories_and_ranks_above_chance(tmp_path):
-    finished = run(tmp_path, DEFAULT_MODEL, data=shop(users=12, length=4))
+    finished = run(tmp_path, DEFAULT_MODEL, data=shop(users=12, length=4), rankers="B,B+H")
     for number in range(12):
         assert finished.user(f"u{number}").summary == f"I like {KINDS[number % len(KINDS)]}."
-    assert finished.results["rankers"]["B"]["ndcg@10"]["low"] > 0.5
+    for scores in finished.results["rankers"].values():
+        assert scores["ndcg@10"]["low"] > 0.5

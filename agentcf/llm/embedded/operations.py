@@ -11,7 +11,7 @@ from typing import Any
 
 from agentcf.llm.embedded.engine import Engine, Generation, Tokens
 from agentcf.llm.options import ModelOptions
-from agentcf.llm.protocol import Field, Options, Rating, Reply, Request, Writing
+from agentcf.llm.protocol import Field, Options, Rating, Recollection, Reply, Request, Writing
 from agentcf.seeding import keyed
 
 Pair = tuple[Tokens, Tokens]
@@ -96,6 +96,8 @@ class Operations:
         return replies
 
     def work(self, request: Request) -> Work:
+        if isinstance(request, Recollection):
+            return self._recall(request)
         if isinstance(request, Options):
             return self._weigh(request)
         if isinstance(request, Rating):
@@ -115,6 +117,18 @@ class Operations:
             lambda scores, _: (scores, [round(score, 3) for score in scores]),
             [(self.start + self.encode(context), evidence) for context in request.contexts],
         )
+
+    def _recall(self, request: Recollection) -> Work:
+        """Bayes' rule from the other side: long memories are read once, not once after every option."""
+        count = len(request.options)
+
+        def finish(scores: list[float], _: object) -> tuple[Any, Any]:
+            gains = [given - usual for given, usual in zip(scores, scores[count:], strict=False)]
+            return gains, [round(gain, 3) for gain in gains]
+
+        contexts = [self.start + self.encode(context) for context in request.contexts]
+        pairs = [(context, self.encode(" " + option)) for context in contexts for option in request.options]
+        return Work({"contexts": request.contexts, "scored": request.options}, finish, pairs)
 
     def _rate(self, request: Rating) -> Work:
         count = len(request.answers)
