@@ -89,7 +89,9 @@ def test_nothing_but_bad_replies_stops_early_with_no_score(tmp_path):
         assert server.counts["requests"] < 150
         assert not (tmp_path / "results.json").exists()
         server.garble = 0
-        assert run(tmp_path, server).results["failed_steps"] < 10
+        with run(tmp_path, server).read() as journal:
+            # Steps that make the same request fail together, so it is the requests that are counted.
+            assert len({tuple(step.calls) for step in journal.steps() if step.failed}) < 10
 
 
 def test_a_failed_ranking_scores_as_chance_and_is_counted(tmp_path):
