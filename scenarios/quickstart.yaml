@@ -2,7 +2,7 @@
 # So few users show how it works, not which ranker is best.
 data:
   source: complete-journey
-  users: 30
+  users: 22
   sampling: dense   # users who share items, so that item agents hear from several of them
 rankers: [blend, B, fast, history, pop]
 options:
